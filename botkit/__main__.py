@@ -1,0 +1,3 @@
+from botkit.cli.app import main
+
+main()

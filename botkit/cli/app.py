@@ -1,0 +1,87 @@
+"""The `botkit` command. Subcommands import their heavy libraries only when they run."""
+
+import inspect
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from functools import wraps
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+
+from botkit import __version__
+from botkit.cli import console, failures
+from botkit.cli.options import Debug, Quiet
+
+# Each is a module of this package with a function `run`. They are listed in the order of a pipeline.
+COMMANDS: list[str] = []
+
+app = typer.Typer(
+    name="botkit",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"botkit {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+    quiet: Quiet = False,
+    debug: Debug = False,
+) -> None:
+    """Find social bots, one small command at a time.
+
+    \b
+      botkit demo
+      botkit unify labelled/* | botkit train --save model | botkit eval
+      botkit unify export.csv | botkit score --model model
+    """
+
+
+def as_command(name: str, run: Callable[..., None]) -> Callable[..., None]:
+    """`run` with what every command shares: --quiet, --debug, one message for a failure, and the exit status."""
+
+    @wraps(run)
+    def command(root: typer.Context, quiet: bool, debug: bool, **options: Any) -> None:
+        given_first = root.find_root().params
+        console.start(name, quiet or given_first["quiet"])
+        try:
+            run(**options)
+        except BrokenPipeError:
+            # The reader has what it wanted, as with `| head`.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except (Exception, KeyboardInterrupt) as error:
+            if debug or given_first["debug"]:
+                traceback.print_exc()
+            console.log.error("%s", failures.describe(error))
+            raise typer.Exit(failures.exit_status(error)) from None
+
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    shared = [
+        inspect.Parameter("root", keyword, annotation=typer.Context),
+        inspect.Parameter("quiet", keyword, default=False, annotation=Quiet),
+        inspect.Parameter("debug", keyword, default=False, annotation=Debug),
+    ]
+    signature = inspect.Signature([*inspect.signature(run).parameters.values(), *shared])
+    command.__signature__ = signature  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in signature.parameters.values()}
+    return command
+
+
+def main() -> None:
+    failures.unwind_on_sigterm()
+    asked = [name for name in sys.argv[1:2] if name in COMMANDS]
+    for name in asked or COMMANDS:
+        app.command(name)(as_command(name, import_module(f"botkit.cli.{name.replace('-', '_')}").run))
+    app(prog_name="botkit")

@@ -1,0 +1,47 @@
+"""Turns whatever stopped a command into one message and an exit status."""
+
+import signal
+from types import FrameType
+
+from botkit.cli.console import command_name
+from botkit.errors import BotkitError, UpstreamError, UsageError
+from botkit.streams import limits
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, raised like Ctrl-C so that partial files are removed."""
+
+
+def unwind_on_sigterm() -> None:
+    def raise_terminated(number: int, frame: FrameType | None) -> None:
+        raise Terminated
+
+    signal.signal(signal.SIGTERM, raise_terminated)
+
+
+def describe(error: BaseException) -> str:
+    match error:
+        case UpstreamError():
+            return f"an earlier command failed: {error}"
+        case BotkitError():
+            return str(error)
+        case KeyboardInterrupt():
+            return "interrupted"
+        case OSError(strerror=str(cause), filename=name):
+            return f"{name}: {cause}" if name else cause
+        case MemoryError():
+            return "out of memory. Try a part of the input (`botkit split --sample N`)"
+        case RecursionError():
+            return limits.RECORD_TOO_DEEP
+    return f"unexpected {type(error).__name__}: {error}. This is a bug in botkit; --debug shows where"
+
+
+def for_next_command(error: BaseException) -> str:
+    """The message to pass down the pipe, which names the command that failed first."""
+    return str(error) if isinstance(error, UpstreamError) else f"{command_name()}: {describe(error)}"
+
+
+def exit_status(error: BaseException) -> int:
+    if isinstance(error, KeyboardInterrupt):
+        return 143 if isinstance(error, Terminated) else 130
+    return 2 if isinstance(error, UsageError) else 1

@@ -1,0 +1,30 @@
+"""Options that mean the same in every command."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+DEFAULT_SEED = 42
+
+Inputs = Annotated[
+    list[Path] | None, Argument(metavar="[FILE]...", help="Files to read, else stdin.", show_default=False)
+]
+Output = Annotated[
+    Path | None,
+    Option("--output", "-o", metavar="FILE", help="Write here, not to stdout. .gz and .zst are compressed."),
+]
+RejectsFile = Annotated[
+    Path | None, Option("--rejects", metavar="FILE", help="Keep malformed records here, and go on without them.")
+]
+Seed = Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Seed of every random choice.")]
+Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Cores to use.  [default: all]")]
+Context = Annotated[bool, Option("--context", help="Include bystanders (context accounts).")]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Say nothing on stderr but errors.")]
+Debug = Annotated[bool, Option("--debug", help="Show the traceback of an error.")]
+
+
+def listed(values: Sequence[str] | None) -> list[str]:
+    """The items of an option that may be repeated, or hold several with commas between."""
+    return [item.strip() for value in values or [] for item in value.split(",") if item.strip()]

@@ -1,0 +1,61 @@
+"""A command's ends: where its data goes, and where its rejected records go."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from botkit.cli import failures
+from botkit.cli.console import log
+from botkit.errors import BotkitError, UsageError
+from botkit.streams import jsonl
+from botkit.streams.outputs import open_output, writer
+from botkit.streams.rejects import Rejects
+
+
+class Pipes(NamedTuple):
+    output: IO[bytes]
+    rejects: Rejects
+
+
+@contextmanager
+def _stdout() -> Iterator[IO[bytes]]:
+    file = writer(sys.stdout.fileno(), "stdout")
+    try:
+        yield file
+        file.flush()
+    except BaseException as error:
+        if not file.isatty():
+            with suppress(OSError, BotkitError):
+                jsonl.write_records([{jsonl.ERROR_KEY: failures.for_next_command(error)}], file)
+        raise
+    finally:
+        with suppress(OSError, BotkitError):
+            file.close()
+
+
+def _check_paths(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
+    for path in inputs:
+        if str(path) != "-" and not path.exists():
+            raise BotkitError(f"{path} does not exist. Check the path")
+    taken = {path.resolve() for path in inputs if path.is_file()}
+    for path in outputs:
+        if path.resolve() in taken and not path.is_char_device():
+            raise UsageError(f"{path} is named twice, and writing it would destroy the other. Choose another name")
+        taken.add(path.resolve())
+
+
+@contextmanager
+def connect(inputs: Sequence[Path] | None, output: Path | None, rejects: Path | None = None) -> Iterator[Pipes]:
+    """Check the paths and open the outputs. A command does all its work inside, so that any failure is passed on."""
+    if str(output) == "-":
+        output = None
+    with ExitStack() as stack:
+        data = stack.enter_context(open_output(output) if output else _stdout())
+        _check_paths(inputs or [], [path for path in (output, rejects) if path])
+        pipes = Pipes(data, Rejects(stack.enter_context(open_output(rejects)) if rejects else None))
+        yield pipes
+    if rejects:
+        say = log.warning if pipes.rejects.count else log.info
+        say("rejected %s malformed record(s), kept in %s", f"{pipes.rejects.count:,}", rejects)

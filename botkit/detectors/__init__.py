@@ -1,0 +1,1 @@
+"""Detectors, the protocol that trains them, and the model folder."""

@@ -1,0 +1,1 @@
+"""Metrics, with their uncertainty and their baselines."""

@@ -1,0 +1,1 @@
+"""Feature blocks, and the recipe that replays them."""

@@ -1,0 +1,1 @@
+"""What botkit reads from, and writes as, text."""

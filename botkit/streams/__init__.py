@@ -1,0 +1,1 @@
+"""The three streams (accounts, features, scores), and how they are read and written."""

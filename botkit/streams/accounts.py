@@ -1,0 +1,137 @@
+"""The account stream: one account to a line. An absent key means unknown. See docs/streams.md."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Annotated, Any, Literal, Required, TypedDict, TypeVar, cast
+
+import msgspec
+
+from botkit.errors import MalformedError
+from botkit.streams import jsonl
+from botkit.streams.inputs import Input, PathLike, open_inputs
+from botkit.streams.rejects import Rejects
+from botkit.streams.times import Time
+
+T = TypeVar("T")
+
+Label = Literal["bot", "human"]
+Part = Literal["train", "val", "test"]
+PostKind = Literal["original", "reply", "quote", "repost"]
+Id = Annotated[str, msgspec.Meta(min_length=1)]
+Count = Annotated[int, msgspec.Meta(ge=0, le=10**15)]
+Identity = tuple[str, str]
+
+
+class Profile(TypedDict, total=False):
+    handle: str
+    name: str
+    description: str
+    location: str
+    url: str
+    created_at: Time
+    followers: Count
+    following: Count
+    posts: Count
+    likes: Count
+    listed: Count
+    verified: bool
+    default_image: bool
+    protected: bool
+    default_profile: bool
+    geo_enabled: bool
+    banner: bool
+    background_image: bool
+    background_tile: bool
+    time_zone: str
+    utc_offset: Annotated[int, msgspec.Meta(ge=-86400, le=86400)]
+    lang: str
+    paid_verified: bool
+    platform_labels: list[str]
+
+
+class Post(TypedDict, total=False):
+    id: str
+    text: str
+    created_at: Time
+    kind: PostKind
+    client: str
+    lang: str
+    likes: Count
+    reposts: Count
+    replies: Count
+    media: Count
+    mentions: list[str]
+    hashtags: list[str]
+    urls: list[str]
+    extra: dict[str, Any]
+
+
+class Account(TypedDict, total=False):
+    id: Required[Id]
+    platform: str
+    dataset: str
+    also_in: list[str]
+    domain: str
+    label: Label
+    split: Part
+    fold: Annotated[int, msgspec.Meta(ge=0, le=10**6)]
+    observed_at: Time
+    context: bool
+    synthetic: bool
+    seen: bool
+    profile: Profile
+    posts: list[Post]
+    edges: dict[str, list[str]]
+    extra: dict[str, Any]
+    provenance: dict[str, Any]
+
+
+def identity(account: Mapping[str, Any]) -> Identity:
+    return account.get("platform", ""), account["id"]
+
+
+def datasets_of(account: Mapping[str, Any]) -> tuple[str, ...]:
+    """Every dataset that the account is a member of, its own first."""
+    return (account.get("dataset", ""), *account.get("also_in", ()))
+
+
+def conforming(record: Any, shape: type[T], remedy: str) -> T:
+    """`record` itself, the user's own fields included, once it is known to have the shape."""
+    try:
+        msgspec.convert(record, shape)
+    except (msgspec.ValidationError, UnicodeEncodeError) as error:
+        raise MalformedError(f"{str(error).replace('`$.', '`').replace(' - at ', ' at ')}; {remedy}") from None
+    return cast(T, record)
+
+
+def _without_nulls(record: Any, shape: type) -> Any:
+    if not isinstance(record, dict):
+        return record
+    return {key: value for key, value in record.items() if value is not None or key not in shape.__annotations__}
+
+
+def check_account(record: Any) -> Account:
+    """Validate one parsed line. As jq and pandas write them, a null is unknown and an id may be a whole number."""
+    remedy = "this is not a botkit account (`botkit unify` converts other formats)"
+    try:
+        return conforming(record, Account, remedy)
+    except MalformedError:
+        if not isinstance(record, dict):
+            raise
+    record = _without_nulls(record, Account)
+    if type(record.get("id")) is int:
+        record["id"] = str(record["id"])
+    if "profile" in record:
+        record["profile"] = _without_nulls(record["profile"], Profile)
+    if isinstance(record.get("posts"), list):
+        record["posts"] = [_without_nulls(post, Post) for post in record["posts"]]
+    return conforming(record, Account, remedy)
+
+
+def accounts_in(inputs: Iterable[Input], rejects: Rejects | None = None) -> Iterator[Account]:
+    for opened in inputs:
+        yield from jsonl.read_records(opened, check_account, rejects)
+
+
+def read_accounts(paths: Sequence[PathLike], rejects: Rejects | None = None) -> Iterator[Account]:
+    """The accounts in JSONL files, or in stdin when no file is named."""
+    return accounts_in(open_inputs(paths), rejects)

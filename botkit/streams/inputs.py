@@ -1,0 +1,120 @@
+"""Opens files and stdin as plain bytes, whatever compressed them."""
+
+import bz2
+import gzip
+import io
+import lzma
+import sys
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from botkit.errors import BotkitError, UsageError
+from botkit.streams import limits
+
+if sys.version_info >= (3, 14):
+    from compression import zstd as zstd
+else:
+    from backports import zstd as zstd
+
+PathLike = str | Path
+
+STDIN = "stdin"
+HEAD_BYTES = 1 << 16
+DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile, tarfile.TarError)
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"\x28\xb5\x2f\xfd": zstd.open,
+    b"\xfd7zXZ\x00": lzma.open,
+    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
+}
+
+
+def damaged(name: str, cause: object) -> BotkitError:
+    return BotkitError(f"{name} is cut short or damaged ({cause}). Download or write it again")
+
+
+@dataclass
+class Meter:
+    """Counts the bytes read from one file, and all that they expand to, however deeply packed."""
+
+    on_read: Callable[[int], None] | None = None
+    packed: int = 0
+    expanded: int = 0
+
+    def count_packed(self, name: str, size: int) -> None:
+        self.packed += size
+        if self.on_read:
+            self.on_read(size)
+
+    def count_expanded(self, name: str, size: int) -> None:
+        self.expanded += size
+        if self.expanded > limits.EXPANSION_ALLOWANCE + limits.EXPANSION_RATIO * self.packed:
+            raise BotkitError(
+                f"{name} expands to more than the limit of {limits.EXPANSION_RATIO} times its size. "
+                "If you trust it, unpack it yourself"
+            )
+
+
+class Input(io.RawIOBase):
+    """A byte stream whose `head` can be looked at before it is read, and whose errors name it."""
+
+    def __init__(self, name: str, raw: IO[bytes], count: Callable[[str, int], None]) -> None:
+        self.name = name
+        self._raw = raw
+        self._count = count
+        self.head = self._unread = self._pull(HEAD_BYTES)
+        self.stream = io.BufferedReader(self, HEAD_BYTES)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data, self._unread = self._unread[: len(buffer)], self._unread[len(buffer) :]
+        data = data or self._pull(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def _pull(self, size: int) -> bytes:
+        try:
+            data = self._raw.read(size)
+        except (*DAMAGE, OSError) as error:
+            raise damaged(self.name, error) from error
+        self._count(self.name, len(data))
+        return data
+
+
+def decompressed(packed: Input, meter: Meter) -> Input:
+    """The content of `packed`: itself, unless it is compressed."""
+    for _ in range(limits.ARCHIVE_DEPTH):
+        opener = next((opener for magic, opener in _DECOMPRESSORS.items() if packed.head.startswith(magic)), None)
+        if opener is None:
+            return packed
+        packed = Input(packed.name, opener(packed.stream), meter.count_expanded)
+    raise BotkitError(f"{packed.name} is compressed more than the limit of {limits.ARCHIVE_DEPTH} times over")
+
+
+@contextmanager
+def open_input(path: PathLike, meter: Meter | None = None) -> Iterator[Input]:
+    """Open a file, or stdin for `-`."""
+    meter = meter or Meter()
+    with ExitStack() as stack:
+        if str(path) == "-":
+            if sys.stdin is None or sys.stdin.isatty():
+                raise UsageError("no input. Name a file, or pipe one in")
+            name, raw = STDIN, sys.stdin.buffer
+        else:
+            name, raw = str(path), stack.enter_context(Path(path).open("rb"))
+        yield decompressed(Input(name, raw, meter.count_packed), meter)
+
+
+def open_inputs(paths: Sequence[PathLike]) -> Iterator[Input]:
+    """Open each file in turn, or stdin when there is none."""
+    for path in paths or ["-"]:
+        with open_input(path) as opened:
+            yield opened

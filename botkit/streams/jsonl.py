@@ -1,0 +1,107 @@
+"""JSON Lines, and the line by which a failed command tells the next one."""
+
+import codecs
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from typing import IO, Any, TypeVar
+
+import msgspec
+
+from botkit.errors import BotkitError, MalformedError, UpstreamError
+from botkit.streams import limits
+from botkit.streams.inputs import STDIN, Input
+from botkit.streams.rejects import Rejects
+
+T = TypeVar("T")
+
+ERROR_KEY = "botkit_error"
+# What other tools write and strict parsers refuse: NaN for a missing number, half an emoji in a cut text.
+LENIENT = json.JSONDecoder(parse_constant=lambda _: None)
+_decode = msgspec.json.Decoder().decode
+_encode = msgspec.json.Encoder().encode
+
+
+def decode(line: bytes) -> Any:
+    try:
+        try:
+            return _decode(line)
+        except msgspec.DecodeError:
+            return LENIENT.decode(line.decode().rstrip())
+    except UnicodeDecodeError:
+        raise MalformedError("the text is not UTF-8, as JSON must be") from None
+    except json.JSONDecodeError as error:
+        raise MalformedError(f"broken or cut JSON ({error.msg}: column {error.colno})") from None
+    except ValueError:
+        raise MalformedError("a number has too many digits") from None
+    except RecursionError:
+        raise MalformedError(limits.RECORD_TOO_DEEP) from None
+
+
+def encode(record: object) -> bytes:
+    try:
+        return _encode(record)
+    except UnicodeEncodeError:
+        return json.dumps(msgspec.to_builtins(record), ensure_ascii=False, separators=(",", ":")).encode(
+            errors="replace"
+        )
+
+
+def check_depth(value: object) -> None:
+    """Refuse a user's own field that later stages could not write back."""
+    level = [value]
+    for _ in range(limits.JSON_DEPTH):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+        ]
+        if not level:
+            return
+    raise MalformedError(limits.RECORD_TOO_DEEP)
+
+
+def raise_upstream_failure(record: object) -> None:
+    if isinstance(record, dict) and ERROR_KEY in record:
+        raise UpstreamError(str(record[ERROR_KEY]))
+
+
+def lines(opened: Input) -> Iterator[tuple[int, bytes]]:
+    """Each line that is not blank, with its number."""
+    for number, line in enumerate(iter(partial(opened.stream.readline, limits.RECORD_BYTES + 1), b""), 1):
+        if len(line) > limits.RECORD_BYTES:
+            raise BotkitError(f"{opened.name}, line {number}: {limits.RECORD_TOO_LARGE}")
+        if number == 1:
+            line = line.removeprefix(codecs.BOM_UTF8)
+        if line.strip():
+            yield number, line
+
+
+def read_records(opened: Input, check: Callable[[Any], T], rejects: Rejects | None = None) -> Iterator[T]:
+    """The records of a botkit stream, each passed through `check`, which raises MalformedError."""
+    rejects = rejects or Rejects()
+    empty = True
+    for number, line in lines(opened):
+        empty = False
+        try:
+            record = decode(line)
+            raise_upstream_failure(record)
+            yield check(record)
+        except MalformedError as error:
+            where = f"{opened.name}, line {number}"
+            if opened.name == STDIN and not line.rstrip().endswith(b"}") and not line.endswith(b"\n"):
+                # Setting this line aside would pass a killed command off as a short result.
+                raise BotkitError(f"{where}: the input is cut short ({error}). Rerun what wrote it") from None
+            rejects.add(where, error, line)
+    if empty:
+        raise empty_input(opened.name)
+
+
+def empty_input(name: str) -> BotkitError:
+    return BotkitError(f"{name} is empty. Check the file, or the command that wrote it")
+
+
+def write_records(records: Iterable[Mapping[str, Any]], file: IO[bytes]) -> None:
+    for record in records:
+        file.write(encode(record) + b"\n")

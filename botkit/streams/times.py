@@ -1,0 +1,20 @@
+"""Times as the streams spell them: UTC, ISO 8601, whole seconds. Spelt so, they sort as text."""
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+
+# A time stays a string in memory, but is validated as a real one.
+if TYPE_CHECKING:
+    Time = str
+else:
+    Time = Annotated[datetime, msgspec.Meta(tz=True)]
+
+
+def spell(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="seconds")[:-6] + "Z"
+
+
+def days_between(earlier: str, later: str) -> float:
+    return (datetime.fromisoformat(later.upper()) - datetime.fromisoformat(earlier.upper())).total_seconds() / 86400
