@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
+# Every extra that a test needs.
+EXTRAS := dev,language
+CPU_TORCH := torch==2.13.0+cpu
 
 .PHONY: demo test lint
 
@@ -23,6 +26,13 @@ $(BIN)/python:
 	$(PIP) -e .
 	touch $@
 
-.venv/.dev: pyproject.toml | $(BIN)/python
-	$(PIP) -e '.[dev]'
+# On Linux, plain `torch` brings gigabytes of CUDA libraries, so a machine with no GPU gets the CPU build first.
+.venv/.torch: | $(BIN)/python
+	if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then \
+		$(PIP) '$(CPU_TORCH)' 2>/dev/null || $(PIP) --index-url https://download.pytorch.org/whl/cpu torch; \
+	fi
+	touch $@
+
+.venv/.dev: pyproject.toml Makefile .venv/.torch
+	$(PIP) -e '.[$(EXTRAS)]'
 	touch $@ .venv/.base

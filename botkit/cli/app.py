@@ -16,7 +16,10 @@ from botkit.cli import console, failures
 from botkit.cli.options import Debug, Quiet
 
 # Each is a module of this package with a function `run`. They are listed in the order of a pipeline.
-COMMANDS: list[str] = []
+COMMANDS = [
+    "unify",
+    "render",
+]
 
 app = typer.Typer(
     name="botkit",

@@ -65,6 +65,19 @@ class Post(TypedDict, total=False):
     extra: dict[str, Any]
 
 
+class Summary(TypedDict, total=False):
+    """Labels for each of five dimensions, or else the `error` that prevented them."""
+
+    theme: list[str]
+    sentiment: list[str]
+    emotion: list[str]
+    style: list[str]
+    function: list[str]
+    error: str
+    model: str
+    posts: Count
+
+
 class Account(TypedDict, total=False):
     id: Required[Id]
     platform: str
@@ -81,6 +94,8 @@ class Account(TypedDict, total=False):
     profile: Profile
     posts: list[Post]
     edges: dict[str, list[str]]
+    summary: Summary
+    prompt: str
     extra: dict[str, Any]
     provenance: dict[str, Any]
 

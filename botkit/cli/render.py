@@ -1,0 +1,69 @@
+"""`botkit render`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from botkit.cli import console
+from botkit.cli.options import Context, Inputs, Output, RejectsFile
+from botkit.cli.pipes import connect
+from botkit.errors import BotkitError, UsageError
+from botkit.language.prompts import RenderOptions, Variant
+from botkit.language.render import chats, render
+from botkit.streams import jsonl
+from botkit.streams.accounts import Part, read_accounts
+
+_DEFAULT = RenderOptions()
+
+PromptInput = Annotated[
+    Variant | None,
+    Option("--input", help=f"The profile alone, with the summary, or with posts.  [default: {_DEFAULT.input}]"),
+]
+Template = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Your own wording, with {instruction}, {profile}, {summary}, {posts} or one field."),
+]
+
+
+def template_text(path: Path | None, variant: Variant | None) -> str | None:
+    if path is None:
+        return None
+    if variant:
+        raise UsageError("--template takes the place of --input. Give one of them")
+    try:
+        return path.read_text(encoding="utf-8-sig").rstrip("\n")
+    except UnicodeDecodeError:
+        raise BotkitError(f"{path} is not UTF-8 text. Save it as UTF-8") from None
+
+
+def run(
+    files: Inputs = None,
+    variant: PromptInput = None,
+    template: Template = None,
+    max_posts: Annotated[
+        int, Option(min=1, metavar="N", help="Posts to show, evenly spaced over the history.")
+    ] = _DEFAULT.max_posts,
+    max_chars: Annotated[
+        int, Option(min=1, metavar="N", help="Longest prompt. Posts are cut first, and the summary never.")
+    ] = _DEFAULT.max_chars,
+    chat: Annotated[bool, Option("--chat", help="Write chat-format JSONL for other trainers, not accounts.")] = False,
+    part: Annotated[Part | None, Option(help="With --chat: the part of the split to write.  [default: train]")] = None,
+    context: Context = False,
+    output: Output = None,
+    rejects: RejectsFile = None,
+) -> None:
+    """Add a prompt for a language model to each account.
+
+    It holds an instruction, the 39 profile slots, and the summary of posts. It never shows label, dataset or id.
+
+    \b
+      botkit summarize accounts.jsonl | botkit render | jq -r .prompt
+      botkit render accounts.jsonl --input meta-posts --chat -o train.jsonl
+    """
+    with connect([*(files or []), *filter(None, [template])], output, rejects) as pipes:
+        if part and not chat:
+            raise UsageError("--part chooses the accounts that --chat writes. Add --chat, or leave it out")
+        options = RenderOptions(variant or _DEFAULT.input, template_text(template, variant), max_posts, max_chars)
+        rendered = render(console.counted(read_accounts(files or [], pipes.rejects), "accounts"), options)
+        jsonl.write_records(chats(rendered, part or "train", context) if chat else rendered, pipes.output)
