@@ -78,6 +78,14 @@ def lines(opened: Input) -> Iterator[tuple[int, bytes]]:
             yield number, line
 
 
+def reject_line(name: str, number: int, line: bytes, cause: MalformedError, rejects: Rejects) -> None:
+    where = f"{name}, line {number}"
+    if name == STDIN and not line.endswith((b"}", b"\n")):
+        # Setting this line aside would pass a killed command off as a short result.
+        raise BotkitError(f"{where}: the input is cut short: {cause}. Rerun what wrote it") from None
+    rejects.add(where, cause, line)
+
+
 def read_records(opened: Input, check: Callable[[Any], T], rejects: Rejects | None = None) -> Iterator[T]:
     """The records of a botkit stream, each passed through `check`, which raises MalformedError."""
     rejects = rejects or Rejects()
@@ -89,11 +97,7 @@ def read_records(opened: Input, check: Callable[[Any], T], rejects: Rejects | No
             raise_upstream_failure(record)
             yield check(record)
         except MalformedError as error:
-            where = f"{opened.name}, line {number}"
-            if opened.name == STDIN and not line.rstrip().endswith(b"}") and not line.endswith(b"\n"):
-                # Setting this line aside would pass a killed command off as a short result.
-                raise BotkitError(f"{where}: the input is cut short ({error}). Rerun what wrote it") from None
-            rejects.add(where, error, line)
+            reject_line(opened.name, number, line, error, rejects)
     if empty:
         raise empty_input(opened.name)
 

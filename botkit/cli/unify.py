@@ -1,0 +1,132 @@
+"""botkit unify"""
+
+import codecs
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path
+from typing import Annotated, Literal
+from zoneinfo import ZoneInfo, available_timezones
+
+from typer import Argument, Option
+
+from botkit.cli import console
+from botkit.cli.options import Output, RejectsFile, listed
+from botkit.cli.pipes import connect
+from botkit.errors import UsageError
+from botkit.streams.jsonl import write_records
+from botkit.streams.times import spell
+
+
+def run(
+    paths: Annotated[
+        list[Path] | None, Argument(metavar="[PATH]...", help="Files, folders or archives, else stdin.")
+    ] = None,
+    output: Output = None,
+    posts: Annotated[list[Path] | None, Option(metavar="FILE", help="A table of the accounts' posts.")] = None,
+    edges: Annotated[list[Path] | None, Option(metavar="FILE", help="A table of edges between accounts.")] = None,
+    labels: Annotated[list[Path] | None, Option(metavar="FILE", help="A table of ids and labels.")] = None,
+    dataset: Annotated[str | None, Option(metavar="NAME", help="Name the dataset.  [default: from the path]")] = None,
+    platform: Annotated[str | None, Option(metavar="NAME", help="Name the accounts' platform.")] = None,
+    observed_at: Annotated[
+        str | None, Option(metavar="TIME", help="When the profiles were collected, for records that do not say.")
+    ] = None,
+    max_posts: Annotated[int | None, Option(min=0, metavar="N", help="Keep each account's newest N posts.")] = None,
+    format_name: Annotated[
+        str | None, Option("--format", metavar="NAME", help="Read the files as this format.  [default: by content]")
+    ] = None,
+    columns: Annotated[
+        list[str] | None, Option("--map", metavar="FIELD=COLUMN", help="Take a field from this column of a table.")
+    ] = None,
+    label_values: Annotated[
+        list[str] | None, Option(metavar="VALUE=LABEL", help="What a table's label means: bot, human or unknown.")
+    ] = None,
+    timezone: Annotated[
+        str, Option(metavar="ZONE", help="Zone of a table's local times, such as Asia/Shanghai.")
+    ] = "UTC",
+    date_order: Annotated[
+        Literal["dmy", "mdy"] | None,
+        Option(help="How to read dates such as 01/02/2024, where the table leaves it open."),
+    ] = None,
+    encoding: Annotated[str, Option(metavar="NAME", help="Encoding of a CSV or TSV table.")] = "utf-8-sig",
+    rejects: RejectsFile = None,
+) -> None:
+    """Read datasets, exports and tables, and write each account once.
+
+    \b
+      botkit unify gilani-2017.tar.gz export.ndjson > accounts.jsonl
+      botkit unify accounts.csv --posts posts.csv --edges edges.csv --labels labels.csv
+    """
+    from botkit.sources.merge import MergeOptions
+    from botkit.sources.reader import ReadOptions
+    from botkit.sources.unify import unify
+    from botkit.sources.walk import files_under
+
+    posts, edges, labels = posts or [], edges or [], labels or []
+    paths = paths or ([] if posts or edges else [Path("-")])
+    given = [*paths, *posts, *edges, *labels]
+    with connect(given, output, rejects) as pipes:
+        zone = _zone(timezone)
+        reading = ReadOptions(
+            format_name and format_name.lower(),
+            _pairs("--map", columns or []),
+            _pairs("--label-values", listed(label_values)),
+            zone,
+            date_order,
+            _known_encoding(encoding),
+        )
+        merging = MergeOptions(
+            dataset, platform and platform.lower(), observed_at and _time(observed_at, zone), max_posts
+        )
+        files = [file for path in given for file in files_under(path)]
+        size = sum(file.stat().st_size for file in files) if all(file.is_file() for file in files) else None
+        with console.progress("reading", size, in_bytes=True) as advance:
+            accounts = unify(
+                paths,
+                posts=posts,
+                edges=edges,
+                labels=labels,
+                reading=reading,
+                merging=merging,
+                rejects=pipes.rejects,
+                on_read=advance,
+            )
+            write_records(accounts, pipes.output)
+
+
+def _pairs(option: str, given: list[str]) -> dict[str, str]:
+    pairs = {}
+    for pair in given:
+        name, equals, value = pair.partition("=")
+        if not (equals and name.strip() and value.strip()):
+            raise UsageError(f"{option} takes NAME=VALUE, not {pair!r}")
+        pairs[name.strip()] = value.strip()
+    return pairs
+
+
+def _zone(name: str) -> tzinfo:
+    if name.upper() == "UTC":
+        return UTC
+    try:
+        return datetime.strptime(name.upper().removeprefix("UTC"), "%z").tzinfo or UTC
+    except ValueError:
+        known = {zone.lower(): zone for zone in available_timezones()}
+    if name.lower() not in known:
+        raise UsageError(
+            f"--timezone {name}: there is no such zone. Give a name like Europe/Rome, or an offset like +08:00"
+        )
+    return ZoneInfo(known[name.lower()])
+
+
+def _time(spelt: str, zone: tzinfo) -> str:
+    try:
+        moment = datetime.fromisoformat(spelt.upper())
+        return spell(moment if moment.tzinfo else moment.replace(tzinfo=zone))
+    except (ValueError, OverflowError):
+        raise UsageError(f"--observed-at {spelt}: write the time as 2024-03-01 or 2024-03-01T12:00:00Z") from None
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise UsageError(f"--encoding {name}: there is no such encoding. Try cp1252, utf-16 or gb18030") from None
+    return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name

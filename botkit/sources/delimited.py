@@ -1,0 +1,56 @@
+"""The rows of a CSV or TSV text, each with its line number and as it was written."""
+
+import csv
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import IO, NamedTuple
+
+from botkit.errors import BotkitError, MalformedError
+from botkit.sources.reader import Piece, Source
+from botkit.streams import limits
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+    written: str
+
+
+def rows(name: str, text: IO[str], delimiter: str = ",") -> Iterator[Row]:
+    """Each row that is not blank. `text` is opened with newline="", as the csv module asks."""
+    csv.field_size_limit(limits.RECORD_BYTES)
+    held: list[str] = []
+    size = line = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal size
+        for written in iter(partial(text.readline, limits.RECORD_BYTES + 1), ""):
+            size += len(written)
+            if size > limits.RECORD_BYTES:
+                raise BotkitError(f"{name}, line {line + 1}: {limits.RECORD_TOO_LARGE}. Look for an unclosed quote")
+            held.append(written)
+            yield written
+
+    try:
+        for cells in csv.reader(lines(), delimiter=delimiter):
+            if any(map(str.strip, cells)):
+                yield Row(line + 1, cells, "".join(held))
+            line, size = line + len(held), 0
+            held.clear()
+    except csv.Error as error:
+        raise BotkitError(f"{name}, line {line + 1}: broken CSV ({error}). Export the table again") from None
+
+
+def converted(source: Source, found: Iterable[Row], convert: Callable[[Row], Iterable[Piece]]) -> Iterator[Piece]:
+    """The pieces of each row. A row is used whole, or rejected."""
+    for row in found:
+        try:
+            yield from tuple(convert(row))
+        except MalformedError as error:
+            source.rejects.add(f"{source.name}, line {row.line}", error, row.written.encode())
+
+
+def by_column(header: list[str], row: Row) -> dict[str, str]:
+    if len(row.cells) != len(header):
+        raise MalformedError(f"the row has {len(row.cells)} cells, and the header {len(header)}")
+    return dict(zip(header, row.cells, strict=True))

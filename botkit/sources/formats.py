@@ -1,0 +1,62 @@
+"""The table of readers, and the choice among them by a file's content."""
+
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from itertools import chain, islice
+
+from botkit.errors import MalformedError
+from botkit.sources.json_records import Numbered, json_records, looks_like_json
+from botkit.sources.reader import FileReader, JsonReader, Piece, Source
+from botkit.sources.readers import table
+from botkit.streams import jsonl
+
+# The name that --format takes, and the module in `readers`. The first reader that recognises a file reads it.
+# A file that none recognises is read as the user's own table.
+FORMATS = {
+    "cresci": "cresci",
+    "bot-repository": "bot_repository",
+    "bot-repository-labels": "bot_repository_labels",
+    "botkit": "own_stream",
+}
+TABLE = "table"
+
+# A stream may open with notices and errors before its first real record.
+_RECORDS_TRIED = 25
+
+
+@cache
+def _reader(name: str) -> FileReader | JsonReader:
+    reader: FileReader | JsonReader = import_module(f"botkit.sources.readers.{FORMATS[name]}").READER
+    return reader
+
+
+def read(source: Source) -> Iterator[Piece]:
+    forced = None if source.role else source.options.format
+    readers = [_reader(name) for name in FORMATS if forced in (None, name)]
+    for reader in readers:
+        if isinstance(reader, FileReader) and (forced or reader.recognises(source)):
+            yield from reader.read(source)
+            return
+    json_readers = [reader for reader in readers if isinstance(reader, JsonReader)]
+    if not looks_like_json(source.input) and not (forced and json_readers):
+        yield from table.read_file(source)
+        return
+    records = json_records(source)
+    tried: list[Numbered] = []
+    for numbered in islice(records, _RECORDS_TRIED):
+        tried.append(numbered)
+        for json_reader in json_readers:
+            if forced or json_reader.recognises(numbered[1]):
+                yield from _converted(json_reader, chain(tried, records), source)
+                return
+    yield from table.read_json(chain(tried, records), source)
+
+
+def _converted(reader: JsonReader, records: Iterator[Numbered], source: Source) -> Iterator[Piece]:
+    for line, record in records:
+        try:
+            # A record is used whole or not at all.
+            yield from list(reader.convert(record, source))
+        except MalformedError as error:
+            source.rejects.add(f"{source.name}, line {line}", error, jsonl.encode(record))

@@ -1,0 +1,52 @@
+"""Pieces that many readers make in the same way."""
+
+from botkit.sources.reader import Piece
+from botkit.streams.accounts import Account, Post
+from botkit.streams.text import find_hashtags, find_mentions, find_urls
+
+_RELATION_OF_KIND = {"reply": "replies", "repost": "reposts", "quote": "quotes"}
+
+
+def named(account_id: str, platform: str | None) -> Account:
+    return {"id": account_id, "platform": platform} if platform else {"id": account_id}
+
+
+def post_piece(author: str, post: Post, platform: str | None, target: str | None = None, part: bool = True) -> Piece:
+    """A post under its author, with edges to those it mentions and to the `target` it answers, quotes or reposts."""
+    account = named(author, platform)
+    account["posts"] = [post]
+    edges = {}
+    if mentions := post.get("mentions"):
+        edges["mentions"] = mentions
+    if target and (relation := _RELATION_OF_KIND.get(post.get("kind", ""))):
+        edges[relation] = [target]
+    if edges:
+        account["edges"] = edges
+    return Piece(account, part)
+
+
+def add_entities_from_text(post: Post) -> Post:
+    """Fill in the mentions, hashtags and links that the source has no field for. A repost's are not the reposter's."""
+    if "text" in post and post.get("kind") != "repost":
+        text = post["text"]
+        if "mentions" not in post:
+            post["mentions"] = [f"@{handle}" for handle in find_mentions(text)]
+        if "hashtags" not in post:
+            post["hashtags"] = find_hashtags(text)
+        if "urls" not in post:
+            post["urls"] = find_urls(text)
+    return post
+
+
+def reposted_handle(text: str) -> str | None:
+    """Whom a text of the form "RT @handle: ..." reposts, as "@handle"."""
+    handles = find_mentions(text[:80]) if text.startswith("RT @") else []
+    return f"@{handles[0]}" if handles else None
+
+
+def edge_pieces(source: str, relation: str, target: str, platform: str | None) -> tuple[Piece, Piece]:
+    """An edge, told to both ends: a follower outside the input is then still kept, in `followed_by`."""
+    start, end = named(source, platform), named(target, platform)
+    start["edges"] = {relation: [target]}
+    end["edges"] = {"followed_by": [source]} if relation == "follows" else {}
+    return Piece(start, part=True), Piece(end, part=True)

@@ -1,0 +1,100 @@
+"""The interface of a reader: it recognises one format, and breaks it into pieces of accounts.
+
+A reader never joins, deduplicates or sorts. It says what each record says, and `merge` does the rest.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
+from typing import Any, Literal
+
+import msgspec
+
+from botkit.errors import BotkitError
+from botkit.streams.accounts import Account
+from botkit.streams.inputs import Input
+from botkit.streams.rejects import Rejects
+
+Role = Literal["accounts", "posts", "edges", "labels"]
+DateOrder = Literal["dmy", "mdy"]
+
+
+class UnrecognisedError(BotkitError):
+    """A file is in no format that botkit knows."""
+
+
+class Piece(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
+    """What one input record says about one account.
+
+    A piece that is not a `part` is a record of the account: it makes the account exist, and of several records the
+    newest gives the profile. A part (a post, an edge, a label, a split) adds to an account recorded elsewhere.
+    Where only a handle is known, the id of a part, an edge or a mention is "@handle", and the join looks it up.
+    """
+
+    account: Account
+    part: bool = False
+    # A time at which the account was active, where the source does not say when it was observed.
+    active_at: str = ""
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The user's word on what the files cannot say for themselves."""
+
+    format: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    label_values: Mapping[str, str] = field(default_factory=dict)
+    timezone: tzinfo = UTC
+    date_order: DateOrder | None = None
+    encoding: str = "utf-8-sig"
+
+
+@dataclass
+class Origin:
+    """Where pieces came from. A reader may correct it before it yields its first piece."""
+
+    dataset: str
+    # The accounts that this file is about, when they are fewer than the whole dataset.
+    group: str = ""
+    # Given with --posts, --edges or --labels, and so about the accounts of every dataset.
+    attached: bool = False
+    # What the file lists in full, so that an account it omits has none, rather than unknown.
+    lists: set[Literal["posts", "edges"]] = field(default_factory=set)
+
+
+@dataclass
+class Source:
+    """One file, on disk or inside an archive."""
+
+    input: Input
+    # Its folders, archives and own name, outermost first, in lower case and without extensions.
+    path: tuple[str, ...]
+    origin: Origin
+    options: ReadOptions
+    rejects: Rejects
+    role: Role | None = None
+    # The names of --map that some table has used.
+    mapped: set[str] = field(default_factory=set)
+
+    @property
+    def name(self) -> str:
+        return self.input.name
+
+
+@dataclass(frozen=True)
+class FileReader:
+    """Reads a whole file. `recognises` may look at the path and at `source.input.head`, but not read."""
+
+    recognises: Callable[[Source], bool]
+    read: Callable[[Source], Iterable[Piece]]
+
+
+@dataclass(frozen=True)
+class JsonReader:
+    """Reads JSON objects one by one, whether they come as lines, as an array or as whole documents.
+
+    `recognises` is tried on the first few objects. `convert` raises MalformedError for one that it cannot use.
+    """
+
+    recognises: Callable[[dict[str, Any]], bool]
+    convert: Callable[[dict[str, Any], Source], Iterable[Piece]]

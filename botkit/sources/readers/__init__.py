@@ -1,0 +1,1 @@
+"""One module per format. Each has a `READER`, listed in `botkit.sources.formats`."""

@@ -1,0 +1,37 @@
+"""botkit's own account stream, so that streams can be merged with each other and with raw files."""
+
+from datetime import datetime
+from typing import Any
+
+from botkit.sources.reader import JsonReader, Piece, Source
+from botkit.streams import jsonl
+from botkit.streams.accounts import Account, Profile, check_account
+from botkit.streams.times import spell
+
+
+def _recognises(record: dict[str, Any]) -> bool:
+    """A flat record of the user's own has keys that an account has not, and is read as a table's row."""
+    if "id" not in record:
+        return False
+    if isinstance(profile := record.get("profile"), dict):
+        return profile.keys() <= Profile.__annotations__.keys() or {"dataset", "domain"} <= record.keys()
+    nested = isinstance(record.get("posts"), list) or isinstance(record.get("edges"), dict)
+    return {"dataset", "domain"} <= record.keys() or (nested and record.keys() <= Account.__annotations__.keys())
+
+
+def _respell(holder: Any, key: str) -> None:
+    """Times are compared as text, so all must be spelt one way."""
+    if (time := holder.get(key)) and not (len(time) == 20 and time[10] + time[19] == "TZ"):
+        holder[key] = spell(datetime.fromisoformat(time.upper()))
+
+
+def _convert(record: dict[str, Any], source: Source) -> list[Piece]:
+    account = check_account(record)
+    jsonl.check_depth({key: value for key, value in account.items() if key not in ("profile", "posts", "edges")})
+    _respell(account, "observed_at")
+    for holder in (account.get("profile", {}), *account.get("posts", ())):
+        _respell(holder, "created_at")
+    return [Piece(account)]
+
+
+READER = JsonReader(_recognises, _convert)

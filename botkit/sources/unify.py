@@ -1,0 +1,98 @@
+"""`unify`: any files in, one line per account out."""
+
+import logging
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from botkit.errors import BotkitError, UsageError
+from botkit.sources import formats
+from botkit.sources.catalogue import dataset_in
+from botkit.sources.merge import MergeOptions, Merger
+from botkit.sources.reader import Origin, Piece, ReadOptions, Role, Source, UnrecognisedError
+from botkit.sources.store import open_store
+from botkit.sources.walk import Entry, walk
+from botkit.streams.accounts import Account
+from botkit.streams.inputs import PathLike
+from botkit.streams.jsonl import empty_input
+from botkit.streams.rejects import Rejects
+
+log = logging.getLogger(__name__)
+
+_DATA_FILE = re.compile(r"\.(csv|tsv|json|jsonl|ndjson|xlsx?|ods|parquet)(\.\w{2,3})?$", re.IGNORECASE)
+
+
+def unify(
+    paths: Sequence[PathLike],
+    *,
+    posts: Sequence[PathLike] = (),
+    edges: Sequence[PathLike] = (),
+    labels: Sequence[PathLike] = (),
+    reading: ReadOptions | None = None,
+    merging: MergeOptions | None = None,
+    rejects: Rejects | None = None,
+    on_read: Callable[[int], None] | None = None,
+) -> Iterator[Account]:
+    """Read files, folders and archives (`-` is stdin), and yield each account once, in order of first appearance."""
+    reading = reading or ReadOptions()
+    if reading.format not in (None, formats.TABLE, *formats.FORMATS):
+        raise UsageError(
+            f"there is no format {reading.format}. Choose from {', '.join([*formats.FORMATS, formats.TABLE])}"
+        )
+    given: dict[Role | None, Sequence[PathLike]] = {None: paths, "posts": posts, "edges": edges, "labels": labels}
+    with open_store() as store:
+        merger = Merger(store, merging or MergeOptions())
+        mapped: set[str] = set()
+        for role, role_paths in given.items():
+            for path in role_paths:
+                files_read = 0
+                for entry in walk(path, on_read):
+                    published = dataset_in(entry.path)
+                    origin = Origin(published.name if published else entry.dataset, attached=role is not None)
+                    source = Source(entry.input, entry.path, origin, reading, rejects or Rejects(), role, mapped)
+                    files_read += _add(merger, source, entry)
+                if not files_read:
+                    raise BotkitError(f"{path} holds no file that botkit can read. docs/input.md lists the formats")
+        if unused := set(reading.columns) - mapped:
+            pairs = ", ".join(f"{field}={reading.columns[field]}" for field in sorted(unused))
+            raise UsageError(f"--map {pairs}: no table has such a column, or a use for such a field")
+        yield from merger.accounts()
+    _report(merger)
+
+
+def _add(merger: Merger, source: Source, entry: Entry) -> bool:
+    """Read one file. A README or a picture beside the data is passed over; a data file never is."""
+    try:
+        if not source.input.head.strip():
+            raise UnrecognisedError(str(empty_input(source.name)))
+        merger.add(source.name, source.origin, _in_role(formats.read(source), source.role))
+    except UnrecognisedError:
+        if entry.named or _DATA_FILE.search(source.name):
+            raise
+        log.info("skipped %s: it holds no accounts", source.name)
+        return False
+    return True
+
+
+def _in_role(pieces: Iterable[Piece], role: Role | None) -> Iterator[Piece]:
+    """From a file given with --labels, say, take the labels and nothing else."""
+    if role is None:
+        yield from pieces
+        return
+    wanted = {"posts": ("posts", "edges"), "edges": ("edges",)}.get(role, ("label", "split"))
+    for piece in pieces:
+        if any(key in piece.account for key in wanted):
+            kept = {key: value for key, value in piece.account.items() if key in ("id", "platform", *wanted)}
+            yield Piece(kept, part=True)  # type: ignore[arg-type]
+
+
+def _report(merger: Merger) -> None:
+    tally = merger.tally
+    if tally.total("written"):
+        tally.report()
+    elif stray := tally.total("stray_labels"):
+        raise BotkitError(
+            f"the input holds {stray:,} labels but no profiles, so there are no accounts to write. "
+            "Collect those accounts, then run `botkit unify EXPORT --labels FILE`"
+        )
+    else:
+        raise BotkitError("the input holds no accounts")
