@@ -17,6 +17,9 @@ FORMATS = {
     "cresci": "cresci",
     "bot-repository": "bot_repository",
     "bot-repository-labels": "bot_repository_labels",
+    "pan": "pan",
+    "pan-truth": "pan_truth",
+    "twibot-20": "twibot20",
     "botkit": "own_stream",
 }
 TABLE = "table"

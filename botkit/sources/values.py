@@ -61,6 +61,18 @@ def text(value: object, field: str) -> str:
     raise unreadable(field, value, "text")
 
 
+def mapping(value: object, field: str) -> dict[str, Any]:
+    if isinstance(value, dict):
+        return value
+    raise unreadable(field, value, "an object")
+
+
+def sequence(value: object, field: str) -> list[Any]:
+    if isinstance(value, list):
+        return value
+    raise unreadable(field, value, "a list")
+
+
 def without_markup(markup: str) -> str:
     return html.unescape(_TAG.sub("", markup))
 
