@@ -1,6 +1,7 @@
 """botkit unify"""
 
 import codecs
+import re
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Annotated, Literal
@@ -14,6 +15,9 @@ from botkit.cli.pipes import connect
 from botkit.errors import UsageError
 from botkit.streams.jsonl import write_records
 from botkit.streams.times import spell
+
+# A comma may also be part of a column's name.
+_SEVERAL_PAIRS = re.compile(r",(?=\s*[\w.]+=)")
 
 
 def run(
@@ -34,7 +38,8 @@ def run(
         str | None, Option("--format", metavar="NAME", help="Read the files as this format.  [default: by content]")
     ] = None,
     columns: Annotated[
-        list[str] | None, Option("--map", metavar="FIELD=COLUMN", help="Take a field from this column of a table.")
+        list[str] | None,
+        Option("--map", metavar="FIELD=COLUMN", help="Take a field from this column of a table, or from none with -."),
     ] = None,
     label_values: Annotated[
         list[str] | None, Option(metavar="VALUE=LABEL", help="What a table's label means: bot, human or unknown.")
@@ -43,8 +48,12 @@ def run(
         str, Option(metavar="ZONE", help="Zone of a table's local times, such as Asia/Shanghai.")
     ] = "UTC",
     date_order: Annotated[
-        Literal["dmy", "mdy"] | None,
+        Literal["dmy", "mdy", "ymd"] | None,
         Option(help="How to read dates such as 01/02/2024, where the table leaves it open."),
+    ] = None,
+    decimal_mark: Annotated[
+        Literal["point", "comma"] | None,
+        Option(help="How to read numbers such as 1.234, where the table leaves it open."),
     ] = None,
     encoding: Annotated[str, Option(metavar="NAME", help="Encoding of a CSV or TSV table.")] = "utf-8-sig",
     rejects: RejectsFile = None,
@@ -67,11 +76,12 @@ def run(
         zone = _zone(timezone)
         reading = ReadOptions(
             format_name and format_name.lower(),
-            _pairs("--map", columns or []),
-            _pairs("--label-values", listed(label_values)),
+            _pairs("--map", [pair for given in columns or [] for pair in _SEVERAL_PAIRS.split(given)]),
+            _label_values(listed(label_values)),
             zone,
             date_order,
             _known_encoding(encoding),
+            decimal_mark,
         )
         merging = MergeOptions(
             dataset, platform and platform.lower(), observed_at and _time(observed_at, zone), max_posts
@@ -100,6 +110,14 @@ def _pairs(option: str, given: list[str]) -> dict[str, str]:
             raise UsageError(f"{option} takes NAME=VALUE, not {pair!r}")
         pairs[name.strip()] = value.strip()
     return pairs
+
+
+def _label_values(given: list[str]) -> dict[str, str]:
+    meanings = {value: label.lower() for value, label in _pairs("--label-values", given).items()}
+    for value, label in meanings.items():
+        if label not in ("bot", "human", "unknown"):
+            raise UsageError(f"--label-values {value}={label}: after the = comes bot, human or unknown, as in 1=bot")
+    return meanings
 
 
 def _zone(name: str) -> tzinfo:

@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from botkit.errors import BotkitError, MalformedError
 from botkit.sources.reader import Piece, Source
@@ -16,29 +16,45 @@ class Row(NamedTuple):
     written: str
 
 
+def lines_of(text: IO[str]) -> Iterator[str]:
+    """`text` is opened with newline="", as the csv module asks."""
+    return iter(partial(text.readline, limits.RECORD_BYTES + 1), "")
+
+
 def rows(name: str, text: IO[str], delimiter: str = ",") -> Iterator[Row]:
-    """Each row that is not blank. `text` is opened with newline="", as the csv module asks."""
+    return rows_in(name, lines_of(text), delimiter=delimiter)
+
+
+def rows_in(name: str, lines: Iterable[str], **dialect: Any) -> Iterator[Row]:
+    """Each row that is not blank. Under a `strict` dialect, one whose quotes are broken comes without cells."""
     csv.field_size_limit(limits.RECORD_BYTES)
     held: list[str] = []
     size = line = 0
 
-    def lines() -> Iterator[str]:
+    def measured() -> Iterator[str]:
         nonlocal size
-        for written in iter(partial(text.readline, limits.RECORD_BYTES + 1), ""):
+        for written in lines:
             size += len(written)
             if size > limits.RECORD_BYTES:
                 raise BotkitError(f"{name}, line {line + 1}: {limits.RECORD_TOO_LARGE}. Look for an unclosed quote")
             held.append(written)
             yield written
 
-    try:
-        for cells in csv.reader(lines(), delimiter=delimiter):
-            if any(map(str.strip, cells)):
-                yield Row(line + 1, cells, "".join(held))
+    reader = csv.reader(measured(), **dialect)
+    while True:
+        try:
+            for cells in reader:
+                if any(map(str.strip, cells)):
+                    yield Row(line + 1, cells, "".join(held))
+                line, size = line + len(held), 0
+                held.clear()
+            return
+        except csv.Error as error:
+            if not dialect.get("strict"):
+                raise BotkitError(f"{name}, line {line + 1}: broken CSV ({error}). Export the table again") from None
+            yield Row(line + 1, [], "".join(held))
             line, size = line + len(held), 0
             held.clear()
-    except csv.Error as error:
-        raise BotkitError(f"{name}, line {line + 1}: broken CSV ({error}). Export the table again") from None
 
 
 def converted(source: Source, found: Iterable[Row], convert: Callable[[Row], Iterable[Piece]]) -> Iterator[Piece]:

@@ -16,7 +16,7 @@ from botkit.streams.inputs import Input
 from botkit.streams.rejects import Rejects
 
 Role = Literal["accounts", "posts", "edges", "labels"]
-DateOrder = Literal["dmy", "mdy"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 class UnrecognisedError(BotkitError):
@@ -47,6 +47,7 @@ class ReadOptions:
     timezone: tzinfo = UTC
     date_order: DateOrder | None = None
     encoding: str = "utf-8-sig"
+    decimal_mark: Literal["point", "comma"] | None = None
 
 
 @dataclass

@@ -51,7 +51,7 @@ def profile(user: Mapping[str, Any]) -> Profile:
     # These three have been null for everyone since 2018 and 2019, so null says nothing about the account.
     found.update((key, values.text(user[key], key)) for key in ("time_zone", "lang") if user.get(key))
     if (offset := user.get("utc_offset")) is not None:
-        found["utc_offset"] = _utc_offset(offset)
+        found["utc_offset"] = utc_offset(offset)
     return cast(Profile, found)
 
 
@@ -62,7 +62,7 @@ def _expanded_url(user: Mapping[str, Any]) -> str | None:
     return None
 
 
-def _utc_offset(value: object) -> int:
+def utc_offset(value: object) -> int:
     seconds = values.count(str(value).removeprefix("-"), "utc_offset")
     if seconds is None or seconds > 86400:
         raise values.unreadable("utc_offset", value, "an offset in seconds")

@@ -1,0 +1,97 @@
+"""Cells that hold text or lists, and the ways in which a cell says that it holds nothing.
+
+A cell is a string, or a number, a boolean or a list where the file has types. An empty cell is "". None stands for a
+key that a JSON record lacks. Every reader of cells returns None for unknown, and raises MalformedError.
+"""
+
+import re
+from typing import Any
+from unicodedata import normalize
+
+from botkit.errors import MalformedError
+from botkit.sources.values import unreadable
+from botkit.streams import jsonl
+
+Cell = Any
+
+# What a spreadsheet leaves of a text that it took for a formula, such as one that begins with - or @.
+SPREADSHEET_ERRORS = frozenset(
+    ["#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NULL!", "#N/A", "#SPILL!", "#ERROR!"]
+)
+# As R, pandas and databases write an empty cell.
+_NULLS = frozenset(["NA", "<NA>", "NaN", "nan", "NULL", "null", "\\N"])
+_BLANKS = frozenset(
+    ["", "-", "--", "–", "—", "?", "n/a", "n.a", "none", "nil", "nat", "unknown", "missing", "undefined"]
+) | {marker.casefold() for marker in _NULLS | SPREADSHEET_ERRORS}
+_ITEM = re.compile(r"""[^\s,;|'"\[\]{}]+""")
+_LINK = re.compile(r"""(?:(?![,;]\s*(?:https?://|www\.))[^\s|'"\[\]])+""")
+_ITEM_KEYS = ("expanded_url", "url", "id_str", "id", "screen_name", "username", "tag", "text")
+_ITEM_IN_OBJECT = [re.compile(rf"""['"]{key}['"]: *['"]?([^'"\s,}}]+)""") for key in _ITEM_KEYS]
+
+
+def written(cell: Cell) -> str:
+    return str(int(cell)) if type(cell) is float and cell.is_integer() else str(cell)
+
+
+def word(cell: Cell) -> str:
+    """A keyword, however it was typed: " Bot." and "ＢＯＴ" are "bot", and 1.0 is "1"."""
+    return re.sub(r"(?<=\d)[.,]0+$|\.$", "", normalize("NFKC", written(cell)).casefold().strip())
+
+
+def is_blank(cell: Cell) -> bool:
+    return cell is None or word(cell) in _BLANKS
+
+
+def post_text(cell: Cell) -> str | None:
+    if type(cell) is str:
+        return None if cell in SPREADSHEET_ERRORS else normalize("NFC", cell)
+    if isinstance(cell, list | dict):
+        raise unreadable("the cell", cell, "text")
+    return None if cell is None else written(cell)
+
+
+def long_text(cell: Cell) -> str | None:
+    text = post_text(cell)
+    return "" if text in _NULLS else text
+
+
+def short_text(cell: Cell) -> str | None:
+    text = long_text(cell)
+    return text and text.replace("\xa0", " ").strip()
+
+
+def known_text(cell: Cell) -> str | None:
+    """A text that is never empty, such as a language."""
+    return short_text(cell) or None
+
+
+def handle(cell: Cell) -> str | None:
+    return (short_text(cell) or "").removeprefix("@") or None
+
+
+def _items(cell: Cell, pattern: re.Pattern[str]) -> list[str] | None:
+    """A list as JSON, Python or a person writes it. Of an object in it, the key that names it."""
+    if cell is None:
+        return None
+    if not cell and cell != 0:
+        return []
+    text = jsonl.encode(cell).decode() if isinstance(cell, list) else written(cell)
+    if text == "0":
+        raise MalformedError("the cell is a count, not a list")
+    if re.match(r"\s*\[\s*\{", text):
+        return next((found for key in _ITEM_IN_OBJECT if (found := key.findall(text))), [])
+    return [] if is_blank(text) else pattern.findall(normalize("NFC", text))
+
+
+def items(cell: Cell) -> list[str] | None:
+    return _items(cell, _ITEM)
+
+
+def hashtags(cell: Cell) -> list[str] | None:
+    found = items(cell)
+    return found and [tag for item in found for tag in item.split("#") if tag]
+
+
+def links(cell: Cell) -> list[str] | None:
+    found = _items(cell, _LINK)
+    return found and [link for item in found if (link := item.strip(",;"))]

@@ -1,0 +1,160 @@
+"""The usual names of columns, for each field, best first.
+
+Names are compared by `key`, so case, spaces and punctuation do not matter. A name that ends in ? often means something
+else, and is taken only if most of the column's first values fit the field.
+"""
+
+import re
+from typing import NamedTuple
+from unicodedata import normalize
+
+
+class Field(NamedTuple):
+    # How its cells are read: see `columns.column`.
+    kind: str
+    names: list[str]
+
+
+def key(name: str) -> str:
+    return re.sub(r"[\W_]+", "", normalize("NFKC", name).casefold())
+
+
+def _field(kind: str, names: str) -> Field:
+    return Field(kind, names.split())
+
+
+def _count(stems: str, others: str = "") -> Field:
+    forms = ("{}count", "{}num", "{}cnt", "{}total", "num{}", "n{}", "numberof{}", "noof{}", "total{}", "count{}")
+    counted = [form.format(stem.rstrip("?")) for stem in stems.split() for form in forms]
+    return Field("count", counted + stems.split() + others.split())
+
+
+def _flag(stems: str) -> Field:
+    return Field("flag", [prefix + stem for stem in stems.split() for prefix in ("", "is", "has")])
+
+
+def _ends(stems: str, others: str) -> Field:
+    forms = (
+        "id",
+        "userid",
+        "accountid",
+        "nodeid",
+        "",
+        "user",
+        "account",
+        "node",
+        "handle",
+        "username",
+        "screenname",
+        "name",
+    )
+    named = [stem + form for stem in stems.split() for form in forms]
+    return Field("id", [*named, *others.split(), "userid", "accountid"])
+
+
+_OWN_IDS = "useridstr userid accountid authorid uid did twitterid profileid memberid nodeid 用户id"
+_TIMES = "createdat createdutc created creationdate createddate datecreated createdon createtime createdtime"
+
+ACCOUNT = {
+    "id": _field("id", f"{_OWN_IDS} idstr id user account author node"),
+    "handle": _field("handle", "handle screenname username acct login accountname user account author 用户名 昵称"),
+    "platform": _field("platform", "platform?"),
+    "dataset": _field("known", "dataset"),
+    "label": _field(
+        "label",
+        "label labels isbot bot botlabel botornot isspammer spammer isspam isfake fake ishuman human isgenuine "
+        "genuine isreal groundtruth truelabel 标签 class? accounttype? usertype? target? y? ytrue? truth? type? "
+        "category? classification? verdict? annotation? status? automated? isautomated? spam? real?",
+    ),
+    "split": _field("split", "split partition? subset? set?"),
+    "fold": _field("count", "fold?"),
+    "observed_at": _field(
+        "time", "observedat collectedat crawledat scrapedat retrievedat fetchedat collectiontime twarcretrievedat"
+    ),
+    "edges.follows": _field("neighbours", "edgesfollows following? friends? follows? followingids? friendids?"),
+    "edges.followed_by": _field("neighbours", "edgesfollowedby followers? followedby? followerids?"),
+    **{f"edges.{name}": _field("neighbours", f"edges{name}") for name in ("mentions", "replies", "reposts", "quotes")},
+    "profile.name": _field("short", "name displayname fullname nickname username"),
+    "profile.description": _field("long", "description bio biography about desc rawdescription 简介"),
+    "profile.location": _field("short", "location"),
+    "profile.url": _field("short", "website homepage externalurl url"),
+    "profile.created_at": _field(
+        "time", f"{_TIMES} joined joinedat joindate datejoined registered? registeredat registrationdate signupdate"
+    ),
+    "profile.followers": _count("followers follower fans", "粉丝数 粉丝"),
+    "profile.following": _count("following? followings friends friend? followees followee follows follow?", "关注数"),
+    "profile.posts": _count("statuses posts? post? tweets? tweet? status? submissions submission?", "微博数"),
+    "profile.likes": _count("favourites favorites likes like? favourite? favorite?"),
+    "profile.listed": _count("listed? lists?"),
+    "profile.verified": _flag("verified"),
+    "profile.paid_verified": _flag("paidverified blueverified"),
+    "profile.protected": _flag("protected private?"),
+    "profile.default_image": _flag("defaultimage defaultprofileimage defaultavatar"),
+    "profile.default_profile": _flag("defaultprofile"),
+    "profile.geo_enabled": _flag("geoenabled"),
+    "profile.banner": _flag("banner?"),
+    "profile.background_image": _flag("backgroundimage? usebackgroundimage"),
+    "profile.background_tile": _flag("backgroundtile"),
+    "profile.time_zone": _field("short", "timezone"),
+    "profile.utc_offset": _field("offset", "utcoffset?"),
+    "profile.lang": _field("known", "lang language"),
+}
+
+# Any of these makes a table one of posts.
+POST_MARKS = "fulltext text tweettext posttext rawcontent tweetcontent selftext postid tweetid statusid commentid"
+POST = {
+    "post.id": _field("id", "postid tweetid statusid commentid messageid idstr id"),
+    "post.text": _field(
+        "post",
+        "fulltext text tweettext posttext rawcontent tweetcontent content body selftext tweet post message comment "
+        "caption status 微博正文 正文 内容 title",
+    ),
+    "post.title": _field("post", "title"),
+    "post.created_at": _field(
+        "time", f"{_TIMES} postedat publishedat timestamputc timestamp datetime date time? posted? 发布时间"
+    ),
+    "post.kind": _field("kind", "kind? posttype? tweettype? type?"),
+    "post.client": _field("client", "client sourcelabel sourcename source app device 发布工具"),
+    "post.lang": _field("known", "lang language"),
+    "post.likes": _count("likes like? favorite? favorites favourite? attitudes", "favourites 点赞数"),
+    "post.reposts": _count("reposts repost? retweets retweet? shares share? reblogs", "转发数"),
+    "post.replies": _count("replies reply? comments? comment?", "评论数"),
+    "post.media": _count("media?"),
+    "post.mentions": _field("mentions", "mentions? usermentions? mentionedids? mentionedusers? entitiesmentions"),
+    "post.hashtags": _field("hashtags", "hashtags? entitieshashtags"),
+    "post.urls": _field("links", "urls? links? entitiesurls"),
+    "is.repost": _field("flag", "isrepost isretweet isreblog repost? retweet?"),
+    "is.quote": _field("flag", "isquote isquotestatus"),
+    "is.reply": _field("flag", "isreply reply?"),
+    "of.repost": _field("present", "retweetedstatusid retweetedid retweetid referencedtweetsretweetedid"),
+    "of.quote": _field("present", "quotedstatusid quotedid quoteid referencedtweetsquotedid"),
+    "of.reply": _field("present", "inreplytostatusid inreplytoid inreplytotweetid referencedtweetsrepliedtoid"),
+    "to.repost": _field("id", "repostof retweeteduserid reposteduserid retweetuserid"),
+    "to.quote": _field("id", "quoteof quoteduserid"),
+    "to.reply": _field("id", "inreplytouserid replytouserid inreplytoaccountid replytouser"),
+}
+# In a table of posts these are about the post, unless they begin with user, author or the like.
+NOT_THE_AUTHORS = frozenset(
+    ["name", "url", "description", "desc", "location", "timezone", "type", "status", "category", "class", "target"]
+    + [name.rstrip("?") for field in POST.values() for name in field.names]
+)
+AUTHOR_PREFIX = re.compile(r"(?:user|author|account|profile|owner)(?:profile)?(?:publicmetrics)?(.+)")
+WRAPPER = re.compile(r"(?:publicmetrics|metrics|stats)(.+)")
+
+EDGE = {
+    "source": _ends("source src from follower", "node1 user1 userid1 id1"),
+    "target": _ends("target dst dest destination to followee followed following friend", "node2 user2 userid2 id2"),
+    "relation": _field("relation", "relation relationship relationtype edgetype interaction rel kind type"),
+    "platform": ACCOUNT["platform"],
+}
+
+SCORE = {
+    **{field: ACCOUNT[field] for field in ("id", "handle", "platform", "dataset", "label", "split", "fold")},
+    "score": _field("number", "score botscore probability botprobability prob proba pbot probbot yscore cap"),
+}
+
+
+def keys_of(name: str) -> list[str]:
+    """A column's key, and the same without a prefix such as `user.` or `public_metrics.`."""
+    whole = key(name)
+    return [whole, *(match[1] for prefix in (AUTHOR_PREFIX, WRAPPER) if (match := prefix.fullmatch(whole)))]

@@ -1,0 +1,49 @@
+"""`outside_scores`: a plain `id,score` table from another method, read with the same care as any table."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from botkit.errors import BotkitError, MalformedError
+from botkit.sources.json_records import json_records, looks_like_json
+from botkit.sources.reader import Origin, ReadOptions, Source
+from botkit.sources.tables import names
+from botkit.sources.tables.containers import file_tables
+from botkit.sources.tables.json_objects import json_tables
+from botkit.sources.tables.layout import require, sampled
+from botkit.sources.tables.matching import Matching
+from botkit.sources.tables.reading import Groups, read_rows
+from botkit.streams.inputs import Input
+from botkit.streams.rejects import Rejects
+
+
+def outside_scores(
+    opened: Input, rejects: Rejects | None = None, options: ReadOptions | None = None
+) -> Iterator[dict[str, Any]]:
+    """Each row of a CSV, TSV, workbook, Parquet or JSON table of scores, as a record of the score stream.
+
+    A record has `id` (the handle, where there are no ids) and `score`: any finite number, or None for an empty cell.
+    It has `handle`, `platform`, `dataset`, `label`, `split` and `fold` where the row gives them.
+    """
+    source = Source(opened, ("scores",), Origin(""), options or ReadOptions(), rejects or Rejects())
+    tables = json_tables(json_records(source), source) if looks_like_json(opened) else file_tables(source)
+    found = False
+    for table in tables:
+        sample = sampled(table, source)
+        matching = Matching(table, sample, "scores", source.options)
+        if not table.header or (table.optional and "score" not in matching.columns):
+            continue
+        require(table, "scores", matching.columns)
+        matching.check_distinct()
+        kinds = {field: (names.SCORE[field].kind, index) for field, index in matching.columns.items()}
+        for record in read_rows(table, source, "scores", kinds, _record):
+            found = True
+            yield record
+    if not found:
+        raise BotkitError(f"{opened.name} holds no scores. A table of scores has a header with id and score, and rows")
+
+
+def _record(row: Groups) -> list[dict[str, Any]]:
+    fields = row[""]
+    if not (account_id := fields.get("id") or fields.get("handle")):
+        raise MalformedError("the row has no id")
+    return [{"id": account_id, "score": None} | fields]
