@@ -18,6 +18,7 @@ from botkit.cli.options import Debug, Quiet
 # Each is a module of this package with a function `run`. They are listed in the order of a pipeline.
 COMMANDS = [
     "unify",
+    "summarize",
     "render",
 ]
 

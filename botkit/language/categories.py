@@ -1,6 +1,7 @@
-"""The five dimensions of a summary and their categories: MGDIL's Table 7 and Appendix A.3."""
+"""What a labelling task is, and the categories of a summary: MGDIL's Table 7 and Appendix A.3."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 # Dimension -> category -> what it means. A served model reads these definitions.
 Scheme = Mapping[str, Mapping[str, str]]
@@ -8,6 +9,23 @@ Scheme = Mapping[str, Mapping[str, str]]
 Labels = dict[str, list[str]]
 
 MOST_LABELS = 3
+
+
+@dataclass(frozen=True)
+class Task:
+    """A way to label accounts by their posts, for a served model and for the local one."""
+
+    # Names the cache.
+    name: str
+    scheme: Scheme
+    # Dimension -> category -> invented posts, from which the local model learns the category.
+    examples: Mapping[str, Mapping[str, Sequence[str]]]
+    # Two kinds of category belong to a history, and show in no single post.
+    # Category -> the two opposites that earn it when both are common.
+    mixtures: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    # The category of posts that resemble one another.
+    repetitive: str | None = None
+
 
 SUMMARY: Scheme = {
     "theme": {

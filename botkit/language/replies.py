@@ -1,0 +1,61 @@
+"""What a chat model wrote, and the JSON in it."""
+
+from typing import Any, NamedTuple
+
+import msgspec
+
+from botkit.streams import jsonl
+
+
+class UnansweredError(Exception):
+    """One question got no usable answer, though others may. The message holds no text from the server."""
+
+
+class InvalidReplyError(UnansweredError):
+    """The reply is not of the form asked for. The message is shown to the model when it is asked again."""
+
+
+class Reply(NamedTuple):
+    # The answer, without the reasoning that some models write before it.
+    text: str
+    finish_reason: str | None
+    # The log probabilities of the tokens, as the server sent them, when they were asked for.
+    logprobs: Any = None
+
+
+class _Message(msgspec.Struct):
+    content: str | list[dict[str, Any]] | None = None
+
+
+class _Choice(msgspec.Struct):
+    message: _Message
+    finish_reason: str | None = None
+    logprobs: Any = None
+
+
+class _Completion(msgspec.Struct):
+    choices: list[_Choice]
+
+
+def read_reply(body: bytes) -> Reply | None:
+    """None unless `body` is a chat completion. The SDK would pass a proxy's web page on unchecked."""
+    try:
+        choice = msgspec.json.decode(body, type=_Completion).choices[0]
+    except (msgspec.DecodeError, UnicodeDecodeError, IndexError, RecursionError):
+        return None
+    content = choice.message.content or ""
+    if isinstance(content, list):
+        content = "".join(str(part.get("text", "")) for part in content)
+    answer = content.rpartition("</think>")[2].partition("<think>")[0]
+    return Reply(answer.strip(), choice.finish_reason, choice.logprobs)
+
+
+def json_object(reply: Reply) -> dict[str, Any]:
+    """The JSON object in a reply, which may have prose or a code fence around it."""
+    if not reply.text:
+        raise InvalidReplyError("the reply was blank")
+    try:
+        found: dict[str, Any] = jsonl.LENIENT.decode(reply.text[reply.text.index("{") : reply.text.rindex("}") + 1])
+    except (ValueError, RecursionError):
+        raise InvalidReplyError("the reply was not one JSON object") from None
+    return found

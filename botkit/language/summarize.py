@@ -1,0 +1,80 @@
+"""The `summarize` stage: MGDIL's five-dimensional summary of an account's posts (Eq. 5 and 6)."""
+
+import logging
+import tomllib
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable
+from functools import cache
+from importlib.resources import files
+from typing import cast
+
+import msgspec
+
+from botkit.language.categories import SUMMARY, Task
+from botkit.language.labelling import Estimate, Labelling
+from botkit.language.prompts import has_summary
+from botkit.streams.accounts import Account, Summary
+
+log = logging.getLogger(__name__)
+
+
+@cache
+def summary_task() -> Task:
+    return Task(
+        name="summaries",
+        scheme=SUMMARY,
+        examples=tomllib.loads(files("botkit.language").joinpath("summary_examples.toml").read_text("utf-8")),
+        mixtures={"Mixed": ("Positive", "Negative"), "MixedOrUnclear": ("EmotionalNonHostile", "HostileOrAggressive")},
+        repetitive="MechanicalOrTemplateLike",
+    )
+
+
+def _wanted(labelling: Labelling, context: bool, keep: bool) -> Callable[[Account], bool]:
+    def is_up_to_date(account: Account) -> bool:
+        noted = account.get("provenance", {}).get("summarize")
+        return has_summary(account) and noted == msgspec.to_builtins(labelling.recipe)
+
+    return lambda account: (context or not account.get("context")) and not (keep and is_up_to_date(account))
+
+
+def summarize(
+    accounts: Iterable[Account], labelling: Labelling, *, context: bool = False, keep: bool = False
+) -> Generator[Account, None, None]:
+    """The accounts, those with posts copied and given a `summary`. `labelling` is one of `summary_task()`.
+
+    With `keep`, a summary that was made in the same way is kept, so that a recipe is replayed only where needed.
+    """
+    passed = made = cached = 0
+    failures: Counter[str] = Counter()
+    for account, outcome in labelling.label(accounts, _wanted(labelling, context, keep)):
+        if outcome is None:
+            passed += 1
+            yield account
+            continue
+        if outcome.labels:
+            made += 1
+            cached += outcome.cached
+        else:
+            failures[outcome.error] += 1
+        recipe = labelling.recipe
+        found = outcome.labels or {"error": outcome.error}
+        summary = {**found, "model": recipe.model, "posts": outcome.posts}
+        provenance = {**account.get("provenance", {}), "summarize": msgspec.to_builtins(recipe)}
+        yield {**account, "summary": cast(Summary, summary), "provenance": provenance}
+    log.info(
+        "summarised %s account(s), %s from the cache; %s needed no summary", *map("{:,}".format, (made, cached, passed))
+    )
+    if failures:
+        causes = "; ".join(f"{count:,} × {cause}" for cause, count in failures.most_common(3))
+        log.warning(
+            "%s account(s) failed, and have `summary.error` and no labels. A rerun tries them again. (%s)",
+            f"{failures.total():,}",
+            causes,
+        )
+
+
+def estimate(
+    accounts: Iterable[Account], labelling: Labelling, *, context: bool = False, keep: bool = False
+) -> Estimate:
+    """What `summarize` would ask of a server."""
+    return labelling.estimate(accounts, _wanted(labelling, context, keep))
