@@ -94,7 +94,7 @@ DATASETS = {
             "twibot-20", 2020, "Feng, Wan, Wang, Li, Luo", 11826, 6589,
             terms="Research use, granted by its authors on application",
             apply_at="https://github.com/BunsenFeng/TwiBot-20",
-            observed_at="2020-09-30T00:00:00Z", aliases=("twibot20", "twibot-2020", "twibot-20_sample"),
+            observed_at="2020-09-28T00:00:00Z", aliases=("twibot20", "twibot-2020", "twibot-20_sample"),
         ),
         Dataset(
             "twibot-22", 2022, "Feng, Tan, Wan, Wang and others", 1_000_000, 139_943,

@@ -5,22 +5,33 @@ from functools import cache
 from importlib import import_module
 from itertools import chain, islice
 
-from botkit.errors import MalformedError
+from botkit.errors import BotkitError, MalformedError
 from botkit.sources.json_records import Numbered, json_records, looks_like_json
 from botkit.sources.reader import FileReader, JsonReader, Piece, Source
 from botkit.sources.readers import table
-from botkit.streams import jsonl
+from botkit.streams import jsonl, limits
 
 # The name that --format takes, and the module in `readers`. The first reader that recognises a file reads it.
 # A file that none recognises is read as the user's own table.
 FORMATS = {
+    "botkit": "own_stream",
     "cresci": "cresci",
     "bot-repository": "bot_repository",
     "bot-repository-labels": "bot_repository_labels",
+    "midterm-2018": "midterm",
+    "fox8-23": "fox8",
     "pan": "pan",
     "pan-truth": "pan_truth",
     "twibot-20": "twibot20",
-    "botkit": "own_stream",
+    "twibot-22": "twibot22",
+    "twibot-22-tables": "twibot22_tables",
+    "zeeschuimer": "zeeschuimer",
+    "x-graphql": "x_graphql",
+    "twitter-v1": "twitter_v1",
+    "twitter-v2": "twitter_v2",
+    "bluesky": "bluesky",
+    "mastodon": "mastodon",
+    "reddit": "reddit",
 }
 TABLE = "table"
 
@@ -57,9 +68,14 @@ def read(source: Source) -> Iterator[Piece]:
 
 
 def _converted(reader: JsonReader, records: Iterator[Numbered], source: Source) -> Iterator[Piece]:
-    for line, record in records:
+    previous_line = 0
+    for number, (line, record) in enumerate(records, 1):
         try:
             # A record is used whole or not at all.
             yield from list(reader.convert(record, source))
         except MalformedError as error:
-            source.rejects.add(f"{source.name}, line {line}", error, jsonl.encode(record))
+            where = f"line {line}, record {number}" if line == previous_line else f"line {line}"
+            source.rejects.add(f"{source.name}, {where}", error, jsonl.encode(record))
+        except RecursionError:
+            raise BotkitError(f"{source.name}, line {line}: {limits.RECORD_TOO_DEEP}") from None
+        previous_line = line

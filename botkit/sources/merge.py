@@ -6,10 +6,14 @@ from dataclasses import dataclass, field
 from botkit.errors import BotkitError
 from botkit.sources.catalogue import DATASETS
 from botkit.sources.draft import Draft, Rank
-from botkit.sources.reader import Origin, Piece
-from botkit.sources.store import Batch, Store, bare_handle
+from botkit.sources.reader import AUTHOR_OF, Origin, Piece
+from botkit.sources.same_account import check_same_account
+from botkit.sources.store import Batch, Store, bare_handle, unpacked
 from botkit.sources.tally import Tally
 from botkit.streams.accounts import Account
+
+# One id may be an account on each of several platforms.
+Drafts = dict[str | None, Draft]
 
 
 @dataclass(frozen=True)
@@ -26,68 +30,77 @@ class Merger:
     options: MergeOptions
     tally: Tally = field(default_factory=Tally)
     _files: list[tuple[str, Origin]] = field(default_factory=list)
-    _newest_time: dict[str, str] = field(default_factory=dict)
+    # By dataset. Posts given with --posts date the accounts of every dataset, and are kept under None.
+    _newest_time: dict[str | None, str] = field(default_factory=dict)
     # Datasets that list their accounts. In the others, whoever posts or has an edge is an account.
     _with_records: set[str] = field(default_factory=set)
     _lists: dict[tuple[str, str] | None, set[str]] = field(default_factory=dict)
 
     def add(self, name: str, origin: Origin, pieces: Iterable[Piece]) -> None:
+        number, platform, newest_time = len(self._files), self.options.platform, self._newest_time
         self._files.append((name, origin))
-        self.store.add(self._noted(origin, pieces), len(self._files) - 1)
-        self._lists.setdefault(None if origin.attached else (origin.dataset, origin.group), set()).update(origin.lists)
-
-    def _noted(self, origin: Origin, pieces: Iterable[Piece]) -> Iterator[Piece]:
-        newest, has_records, platform = "", False, self.options.platform
         for piece in pieces:
-            account = piece.account
+            account, newest = piece.account, piece.active_at
             if platform:
                 account["platform"] = platform
             if not piece.part:
-                has_records = True
+                self._with_records.add(origin.dataset)
                 created_at = account["profile"].get("created_at", "") if "profile" in account else ""
-                newest = max(newest, piece.active_at, created_at, account.get("observed_at", ""))
+                newest = max(newest, created_at, account.get("observed_at", ""))
             for post in account.get("posts", ()):
-                newest = max(newest, post.get("created_at", ""))
-            yield piece
-        # Posts given with --posts date the accounts of every dataset.
-        dataset = "" if origin.attached else origin.dataset
-        self._newest_time[dataset] = max(newest, self._newest_time.get(dataset, ""))
-        if has_records:
-            self._with_records.add(origin.dataset)
+                if post.get("created_at", "") > newest:
+                    newest = post["created_at"]
+            if newest:
+                dataset = None if origin.attached else account.get("dataset", origin.dataset)
+                if newest > newest_time.get(dataset, ""):
+                    newest_time[dataset] = newest
+            self.store.add(piece, number)
+        if origin.lists:
+            listed = self._lists.setdefault(None if origin.attached else (origin.dataset, origin.group), set())
+            listed.update(origin.lists)
+        if origin.left_out:
+            self.tally.left_out[self.options.dataset or origin.dataset] += origin.left_out
 
     def accounts(self) -> Iterator[Account]:
         for batches in self.store.grouped():
-            # One id may be an account on each of several platforms.
-            drafts: dict[str | None, Draft] = {}
+            drafts: Drafts = {}
             for batch in batches:
                 self._take(batch, drafts)
             for draft in drafts.values():
                 yield self._finished(draft)
 
-    def _take(self, batch: Batch, drafts: dict[str | None, Draft]) -> None:
-        name, origin = self._files[batch.origin]
-        for piece in batch.pieces:
-            account = piece.account
-            draft = self._owner(account, name, origin, drafts) if piece.part else None
-            if draft:
+    def _take(self, batch: Batch, drafts: Drafts) -> None:
+        _, number, are_parts, body = batch
+        name, origin = self._files[number]
+        for account, active_at in unpacked(body):
+            if not are_parts:
+                self._add_record(account, self._placed(account, active_at, origin), name, origin, drafts)
+            elif draft := drafts.get(account.get("platform")) or self._owner(account, name, origin, drafts):
                 draft.add_part(account)
-            elif not piece.part or self._stands_alone(account, origin):
-                platform = account.get("platform")
-                draft = drafts.get(platform) or drafts.setdefault(platform, Draft(self.options.max_posts))
-                if piece.part and account["id"].startswith("@"):
-                    account["id"] = bare_handle(account["id"])
-                draft.add_record(account, self._placed(piece, origin), name)
-                draft.groups.add((origin.dataset, origin.group))
+                if origin.attached and "label" in account:
+                    # With --labels, the user settles what the sources of an earlier run disagreed on.
+                    draft.disputed = False
+            elif self._stands_alone(account, origin):
+                if account["id"].startswith("@"):
+                    account["id"] = bare_handle(account["id"]) or account["id"]
+                self._add_record(account, self._placed(account, active_at, origin), name, origin, drafts)
             else:
                 self._count_stray(account, origin)
         for draft in drafts.values():
-            draft.grew_by(batch.bytes)
+            draft.grew_by(len(body))
 
-    def _owner(self, part: Account, name: str, origin: Origin, drafts: dict[str | None, Draft]) -> Draft | None:
-        if (platform := part.get("platform")) in drafts:
-            return drafts[platform]
-        # A table seldom names its platform, so its parts go to the one account that has their id.
-        candidates = [draft for known, draft in drafts.items() if platform is None or known is None]
+    def _add_record(self, record: Account, rank: Rank, name: str, origin: Origin, drafts: Drafts) -> None:
+        platform = record.get("platform")
+        if (draft := drafts.get(platform)) is None:
+            draft = drafts[platform] = Draft(record, rank, name, self.options.max_posts)
+        elif not (origin.platform_ids and (origin.dataset, origin.group) in draft.groups):
+            check_same_account(draft.record, draft.source, record, name)
+        draft.add_record(record, rank, name)
+        draft.groups.add((origin.dataset, origin.group))
+
+    def _owner(self, part: Account, name: str, origin: Origin, drafts: Drafts) -> Draft | None:
+        """A table seldom names its platform, so its parts go to the one account that has their id."""
+        candidates = [draft for platform, draft in drafts.items() if platform is None or "platform" not in part]
         if not origin.attached and origin.dataset in self._with_records:
             candidates = [draft for draft in candidates if (origin.dataset, origin.group) in draft.groups]
         if len(candidates) > 1:
@@ -98,51 +111,65 @@ class Merger:
 
     def _stands_alone(self, part: Account, origin: Origin) -> bool:
         listed = bool(self._with_records) if origin.attached else origin.dataset in self._with_records
-        return not listed and ("posts" in part or "edges" in part)
+        return not listed and ("posts" in part or "edges" in part) and not part["id"].startswith(AUTHOR_OF)
 
-    def _placed(self, piece: Piece, origin: Origin) -> Rank:
+    def _placed(self, record: Account, active_at: str, origin: Origin) -> Rank:
         """Give a record its dataset, domain and time, and say how new it is."""
-        record, options = piece.account, self.options
         own_dataset = record.get("dataset", origin.dataset)
-        record["dataset"] = dataset = options.dataset or own_dataset
+        record["dataset"] = dataset = self.options.dataset or own_dataset
         published = DATASETS.get(dataset) or DATASETS.get(own_dataset)
         if "domain" not in record:
             record["domain"] = published.domain if published else dataset
-        newest = max(self._newest_time.get(origin.dataset, ""), self._newest_time.get("", ""))
-        observed = record.get("observed_at") or options.observed_at or (published and published.observed_at) or newest
+        profile = record.get("profile", {})
+        observed = record.get("observed_at") or self.options.observed_at or (published and published.observed_at)
+        if not observed:
+            observed = max(self._newest_time.get(own_dataset, ""), self._newest_time.get(None, ""))
+            if observed == profile.get("created_at"):
+                self.tally.dated_by_creation[dataset] = observed
         if observed:
             record["observed_at"] = observed
-        profile = record.get("profile", {})
-        year = published.year if published else int(observed[:4] or 0)
-        # A passing sight of an account, without its counts, never displaces a whole profile.
-        return bool(profile), "followers" in profile, year, observed, dataset, piece.active_at
+        if origin.once_dated:
+            origin.once_dated(record)
+        # A passing sight of an account, without its counts or its bio, never displaces a whole profile.
+        detail = 3 if "followers" in profile else 2 if "description" in profile else bool(profile)
+        return detail, published.year if published else int(observed[:4] or 0), observed, dataset, active_at
 
     def _count_stray(self, part: Account, origin: Origin) -> None:
         counts = self.tally.by_dataset[self.options.dataset or origin.dataset]
         counts["stray_labels"] += "label" in part
-        counts["stray_posts"] += len(part.get("posts", ()))
-        if "posts" not in part:
-            counts["stray_edges"] += _outgoing(part) - len(part.get("edges", {}).get("follows", ()))
+        if "posts" in part:
+            counts["stray_posts"] += len(part["posts"])
+        elif "edges" in part:
+            # A follow is told to both ends, and is lost only if neither is an account.
+            followed = part["edges"].get("follows", ())
+            kept = sum(1 for target in followed if self.store.find(target, part.get("platform")))
+            counts["stray_edges"] += _outgoing(part) - kept
 
     def _finished(self, draft: Draft) -> Account:
-        listed = self._lists.get(None, set()).union(*(self._lists.get(group, ()) for group in draft.groups))
-        if "posts" in listed and draft.posts is None:
-            draft.posts = {}
-        if "edges" in listed and draft.edges is None:
-            draft.edges = {}
-        account = draft.account(self.store.id_of)
+        for group in (None, *draft.groups):
+            if listed := self._lists.get(group):
+                draft.add_part({key: [] if key == "posts" else {} for key in listed})  # type: ignore[arg-type]
+        account = draft.account(self.store.ids)
+        if account["id"] == account.get("profile", {}).get("handle"):
+            # Of its spellings, the one that edges use.
+            account["id"] = self.store.find(bare_handle(account["id"]), account.get("platform")) or account["id"]
+        by_dataset = self.tally.by_dataset
         for dataset, records in draft.records.items():
-            self.tally.by_dataset[dataset]["records"] += records
-        counts = self.tally.by_dataset[account["dataset"]]
+            by_dataset[dataset]["records"] += records
+        counts = by_dataset[account["dataset"]]
         counts["written"] += 1
-        counts[account.get("label") or ("conflicting" if draft.labels else "unlabelled")] += 1
-        counts["context"] += "context" in account
-        counts["split_conflict"] += len(draft.splits) > 1
-        counts["repeated_posts"] += draft.repeated_posts
-        counts["posts"] += len(account.get("posts", ()))
-        counts["edges"] += _outgoing(account)
+        counts[account.get("label") or ("conflicting" if "label_conflict" in account else "unlabelled")] += 1
+        if "context" in account:
+            counts["context"] += 1
+        if len(draft.splits) > 1:
+            counts["split_conflict"] += 1
+        if "posts" in account:
+            counts["posts"] += len(account["posts"])
+            counts["repeated_posts"] += draft.repeated_posts
+        if "edges" in account:
+            counts["edges"] += _outgoing(account)
         return account
 
 
 def _outgoing(account: Account) -> int:
-    return sum(len(targets) for relation, targets in account.get("edges", {}).items() if relation != "followed_by")
+    return sum(len(targets) for relation, targets in account["edges"].items() if relation != "followed_by")

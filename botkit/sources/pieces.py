@@ -11,8 +11,18 @@ def named(account_id: str, platform: str | None) -> Account:
     return {"id": account_id, "platform": platform} if platform else {"id": account_id}
 
 
-def post_piece(author: str, post: Post, platform: str | None, target: str | None = None, part: bool = True) -> Piece:
-    """A post under its author, with edges to those it mentions and to the `target` it answers, quotes or reposts."""
+def post_piece(
+    author: str,
+    post: Post,
+    platform: str | None,
+    target: str | None = None,
+    part: bool = True,
+    quoted: str | None = None,
+) -> Piece:
+    """A post under its author, with edges to those it mentions and to the `target` it answers, quotes or reposts.
+
+    A reply may have `quoted` someone else as well.
+    """
     account = named(author, platform)
     account["posts"] = [post]
     edges = {}
@@ -20,6 +30,8 @@ def post_piece(author: str, post: Post, platform: str | None, target: str | None
         edges["mentions"] = mentions
     if target and (relation := _RELATION_OF_KIND.get(post.get("kind", ""))):
         edges[relation] = [target]
+    if quoted:
+        edges["quotes"] = [quoted]
     if edges:
         account["edges"] = edges
     return Piece(account, part)

@@ -3,7 +3,8 @@
 A reader never joins, deduplicates or sorts. It says what each record says, and `merge` does the rest.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from typing import Any, Literal
@@ -18,23 +19,32 @@ from botkit.streams.rejects import Rejects
 Role = Literal["accounts", "posts", "edges", "labels"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
+AUTHOR_OF = "author-of:"
+
 
 class UnrecognisedError(BotkitError):
     """A file is in no format that botkit knows."""
 
 
-class Piece(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
+class Piece(msgspec.Struct, gc=False):
     """What one input record says about one account.
 
     A piece that is not a `part` is a record of the account: it makes the account exist, and of several records the
     newest gives the profile. A part (a post, an edge, a label, a split) adds to an account recorded elsewhere.
     Where only a handle is known, the id of a part, an edge or a mention is "@handle", and the join looks it up.
+    Where only a post is known, it is `author_of(post)`, which the piece that holds the post gives as an alias.
     """
 
     account: Account
     part: bool = False
     # A time at which the account was active, where the source does not say when it was observed.
     active_at: str = ""
+    # Other ids by which parts and edges may name this account.
+    aliases: Sequence[str] = ()
+
+
+def author_of(post_id: str) -> str:
+    return f"{AUTHOR_OF}{post_id}"
 
 
 @dataclass(frozen=True)
@@ -61,6 +71,12 @@ class Origin:
     attached: bool = False
     # What the file lists in full, so that an account it omits has none, rather than unknown.
     lists: set[Literal["posts", "edges"]] = field(default_factory=set)
+    # The platform itself gave the ids, so one id is one account, however its profile has changed.
+    platform_ids: bool = False
+    # Corrects a record once its `observed_at` is known, which may be only when all has been read.
+    once_dated: Callable[[Account], None] | None = None
+    # What the reader passed over on purpose, and how often, for the accounting on stderr.
+    left_out: Counter[str] = field(default_factory=Counter)
 
 
 @dataclass

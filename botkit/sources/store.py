@@ -11,125 +11,136 @@ from contextlib import contextmanager
 from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple
-
-import msgspec
 
 from botkit.errors import BotkitError
-from botkit.sources.reader import Piece
+from botkit.sources.reader import AUTHOR_OF, Piece
 from botkit.streams import jsonl
+from botkit.streams.accounts import Account
 
-_FLUSH_BYTES = 8 << 20
+# Pieces of one account from one file: its key, the file's number, whether they are parts, and their JSON.
+Batch = tuple[str, int, bool, bytes]
+
+_FLUSH_BYTES = 16 << 20
 _SCHEMA = """
     PRAGMA journal_mode = OFF;
-    PRAGMA cache_size = -32768;
-    CREATE TABLE pieces (key TEXT, part INT, origin INT, body BLOB);
-    CREATE TABLE records (key TEXT, position INT, handle TEXT, id TEXT, platform TEXT);
+    PRAGMA page_size = 16384;
+    PRAGMA cache_size = -65536;
+    CREATE TABLE pieces (key TEXT, origin INT, part INT, body BLOB);
+    CREATE TABLE records (key TEXT, handle TEXT, id TEXT, platform TEXT);
+    CREATE TABLE given_aliases (key TEXT, names TEXT);
 """
-# A part whose key is no account's id may be an account's handle.
-_PREPARE = """
-    CREATE TABLE accounts (key TEXT PRIMARY KEY, position INT) WITHOUT ROWID;
-    INSERT INTO accounts SELECT key, min(position) FROM records GROUP BY key;
+# An alias counts only if it is no account's id, and stands for one account alone. A handle is an alias too.
+_PREPARE = f"""
+    CREATE TABLE accounts (key TEXT PRIMARY KEY, position INT, id TEXT) WITHOUT ROWID;
+    INSERT INTO accounts SELECT key, min(rowid), min(id) FROM records GROUP BY key;
     CREATE INDEX by_handle ON records (handle);
     CREATE TABLE aliases (alias TEXT PRIMARY KEY, key TEXT) WITHOUT ROWID;
     INSERT INTO aliases
+        SELECT value, min(given.key) FROM given_aliases AS given, json_each(names)
+        GROUP BY value HAVING min(given.key) = max(given.key) AND value NOT IN (SELECT key FROM accounts);
+    INSERT OR IGNORE INTO aliases
         SELECT alias, min(records.key)
-        FROM (SELECT DISTINCT key AS alias FROM pieces WHERE part AND key GLOB '*[^0-9]*' AND key NOT IN
-              (SELECT key FROM accounts))
+        FROM (
+            SELECT DISTINCT key AS alias FROM pieces
+            WHERE part AND key GLOB '*[^0-9]*' AND key NOT GLOB '{AUTHOR_OF}*' AND key NOT IN (SELECT key FROM accounts)
+        )
         JOIN records ON handle = bare_handle(alias)
-        GROUP BY alias HAVING count(DISTINCT records.key) = 1;
+        GROUP BY alias HAVING min(records.key) = max(records.key);
 """
 _GROUPED = """
-    SELECT coalesce(aliases.key, pieces.key) AS account, origin, body
+    SELECT coalesce(aliases.key, pieces.key) AS account, origin, part, body
     FROM pieces
     LEFT JOIN aliases ON alias = pieces.key
     LEFT JOIN accounts ON accounts.key = coalesce(aliases.key, pieces.key)
-    ORDER BY position IS NULL, position, account, part, pieces.rowid
+    ORDER BY coalesce(position, 1 << 62), account, part, pieces.rowid
 """
-
-
-class _Stored(msgspec.Struct, array_like=True, gc=False):
-    account: dict  # type: ignore[type-arg]
-    part: bool = False
-    active_at: str = ""
-
-
-class Batch(NamedTuple):
-    """Pieces of one account from one file."""
-
-    origin: int
-    pieces: list[Piece]
-    bytes: int
+_BY_ID = "SELECT id FROM accounts WHERE key = coalesce((SELECT key FROM aliases WHERE alias = ?1), ?1)"
+_BY_HANDLE = "SELECT min(id) FROM records WHERE handle = ? AND coalesce(platform = ?, 1) GROUP BY key LIMIT 2"
 
 
 def bare_handle(handle: str) -> str:
     return handle.removeprefix("@").lower()
 
 
-def _key(account_id: str, handle: str | None) -> str:
-    # A handle is the same in any letter case; an id is not.
-    return bare_handle(account_id) if account_id == handle or account_id[0] == "@" else account_id
+def unpacked(body: bytes) -> list[tuple[Account, str]]:
+    """The account and the `active_at` of each piece in a batch."""
+    pieces: list[tuple[Account, str]] = jsonl.decode(body)
+    return pieces
 
 
 class Store:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
-        self._count = 0
-        self.id_of = lru_cache(1 << 16)(self._id_of)
+        self._bodies: defaultdict[tuple[str, int, bool], list[bytes]] = defaultdict(list)
+        self._records: dict[tuple[str, str | None, str, str | None], None] = {}
+        self._aliases: defaultdict[str, list[str]] = defaultdict(list)
+        self._held_bytes = 0
+        self.find = lru_cache(1 << 16)(self._find)
         database.create_function("bare_handle", 1, bare_handle, deterministic=True)
         database.executescript(_SCHEMA)
 
-    def add(self, pieces: Iterable[Piece], origin: int) -> None:
-        pending: defaultdict[tuple[str, bool], list[bytes]] = defaultdict(list)
-        records: dict[tuple[str, str | None], tuple[str, int, str | None, str, str | None]] = {}
-        size = 0
-        for piece in pieces:
-            account = piece.account
-            account_id = account["id"]
-            if piece.part:
-                # A numeric handle keeps its @, so that it is never taken for an id.
-                key = account_id.lower() if account_id[0] == "@" else account_id
-            else:
-                handle = account["profile"].get("handle") if "profile" in account else None
-                key = _key(account_id, handle)
-                self._count += 1
-                record = (key, self._count, handle and bare_handle(handle), account_id, account.get("platform"))
-                records.setdefault((key, handle), record)
-            body = jsonl.encode(piece)
-            pending[key, piece.part].append(body)
-            size += len(body) + 200
-            if size > _FLUSH_BYTES:
-                self._flush(pending, records.values(), origin)
-                pending, records, size = defaultdict(list), {}, 0
-        self._flush(pending, records.values(), origin)
+    def add(self, piece: Piece, origin: int) -> None:
+        account = piece.account
+        key = account_id = account["id"]
+        if piece.part:
+            # A numeric handle keeps its @, so that it is never taken for an id.
+            if key[0] == "@":
+                key = key.lower()
+        else:
+            handle = account["profile"].get("handle") if "profile" in account else None
+            # A handle is the same in any letter case; an id is not.
+            if key == handle or key[0] == "@":
+                key = bare_handle(key)
+            self._records[key, handle and bare_handle(handle), account_id, account.get("platform")] = None
+        if piece.aliases:
+            self._aliases[key] += piece.aliases
+        body = jsonl.encode((account, piece.active_at))
+        self._bodies[key, origin, piece.part].append(body)
+        self._held_bytes += len(body) + 100 * (2 + len(piece.aliases))
+        if self._held_bytes > _FLUSH_BYTES:
+            self._flush()
 
-    def _flush(
-        self, pending: dict[tuple[str, bool], list[bytes]], records: Iterable[tuple[object, ...]], origin: int
-    ) -> None:
-        rows = ((key, part, origin, b"[%b]" % b",".join(bodies)) for (key, part), bodies in pending.items())
-        self._database.executemany("INSERT INTO pieces VALUES (?, ?, ?, ?)", rows)
-        self._database.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?)", records)
+    def _flush(self) -> None:
+        insert = self._database.executemany
+        insert(
+            "INSERT INTO pieces VALUES (?, ?, ?, ?)",
+            ((*batch, b"[%b]" % b",".join(bodies)) for batch, bodies in self._bodies.items()),
+        )
+        insert("INSERT INTO records VALUES (?, ?, ?, ?)", self._records)
+        insert(
+            "INSERT INTO given_aliases VALUES (?, ?)",
+            ((key, jsonl.encode(names).decode()) for key, names in self._aliases.items()),
+        )
+        for held in (self._bodies, self._records, self._aliases):
+            held.clear()
+        self._held_bytes = 0
 
-    def grouped(self) -> Iterator[Iterator[Batch]]:
+    def grouped(self) -> Iterable[Iterator[Batch]]:
         """The batches of each id, records before parts. Ids come in the order of their first records."""
+        self._flush()
         self._database.executescript(_PREPARE)
-        decode = msgspec.json.Decoder(list[_Stored]).decode
-        for _, rows in groupby(self._database.execute(_GROUPED), itemgetter(0)):
-            yield (Batch(origin, decode(body), len(body)) for _, origin, body in rows)  # type: ignore[arg-type]
+        return map(itemgetter(1), groupby(self._database.execute(_GROUPED), itemgetter(0)))
 
-    def _id_of(self, name: str, platform: str | None) -> str:
-        """The id of the account that an edge or a mention names by id or handle; failing that, the name itself."""
-        explicit = name.startswith("@")
-        if not explicit and self._database.execute("SELECT 1 FROM accounts WHERE key = ?", (name,)).fetchone():
-            return name
-        found = self._database.execute(
-            "SELECT min(id) FROM records WHERE handle = ? AND coalesce(platform = ?, 1) GROUP BY key LIMIT 2",
-            (bare_handle(name), platform),
-        ).fetchall()
-        if len(found) == 1:
-            return str(found[0][0])
-        # An unknown numeric handle keeps its @, so that it is never taken for an id.
-        return bare_handle(name) if explicit and not name[1:].isdigit() else name
+    def _find(self, name: str, platform: str | None) -> str | None:
+        """The id of the one account that has this id, alias or handle."""
+        if not name.startswith("@") and (by_id := self._database.execute(_BY_ID, (name,)).fetchone()):
+            return str(by_id[0])
+        if name.isdigit():
+            return None
+        by_handle = self._database.execute(_BY_HANDLE, (bare_handle(name), platform)).fetchall()
+        return str(by_handle[0][0]) if len(by_handle) == 1 else None
+
+    def ids(self, names: Iterable[str], platform: str | None) -> list[str]:
+        """The accounts that edges or mentions name, each once. One outside the input keeps its id or bare handle."""
+        found: dict[str, None] = {}
+        for name in names:
+            if name.isdigit():
+                found[name] = None
+            elif account_id := self.find(name, platform):
+                found[account_id] = None
+            elif not name.startswith(AUTHOR_OF):
+                found[bare_handle(name) if name.startswith("@") and not name[1:].isdigit() else name] = None
+        return list(found)
 
 
 @contextmanager

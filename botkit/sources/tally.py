@@ -20,15 +20,27 @@ _NOTES = {
 class Tally:
     def __init__(self) -> None:
         self.by_dataset: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        # What readers passed over, in their own words.
+        self.left_out: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        # Datasets whose newest time is only that at which an account was made.
+        self.dated_by_creation: dict[str, str] = {}
 
     def total(self, what: str) -> int:
         return sum(counts[what] for counts in self.by_dataset.values())
 
     def report(self) -> None:
         for dataset, counts in sorted(self.by_dataset.items()):
-            log.info("%s: %s", dataset, _sentence(counts))
+            left_out = "".join(f"; {count:,} {what}, left out" for what, count in self.left_out[dataset].items())
+            log.info("%s: %s%s", dataset, _sentence(counts), left_out)
         if len(self.by_dataset) > 1:
             log.info("in all: %s", _sentence(sum(self.by_dataset.values(), Counter())))
+        for dataset, time in self.dated_by_creation.items():
+            log.warning(
+                "%s does not say when it was collected, so ages are measured to %s, when its newest account was made. "
+                "If it was collected much later, give --observed-at",
+                dataset,
+                time[:10],
+            )
 
 
 def _sentence(counts: Counter[str]) -> str:

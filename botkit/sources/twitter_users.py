@@ -1,65 +1,97 @@
 """The user object of Twitter's API v1.1, which most research datasets store in some form."""
 
-from collections.abc import Mapping
+import re
 from typing import Any, cast
 
-from botkit.errors import MalformedError
+from msgspec import UNSET, Struct, UnsetType
+
 from botkit.sources import values
-from botkit.streams.accounts import Profile
+from botkit.sources.values import Count
+from botkit.streams.accounts import Account, Profile
 
 PLATFORM = "twitter"
 
-TEXTS = {"name": "name", "description": "description", "location": "location", "url": "url"}
-COUNTS = {
-    "followers": "followers_count",
-    "following": "friends_count",
-    "posts": "statuses_count",
-    "likes": "favourites_count",
-    "listed": "listed_count",
-}
-FLAGS = {
-    "verified": "verified",
-    "default_image": "default_profile_image",
-    "protected": "protected",
-    "default_profile": "default_profile",
-    "geo_enabled": "geo_enabled",
-    "background_image": "profile_use_background_image",
-    "background_tile": "profile_background_tile",
-}
+# Null when it is empty, and absent when it was not collected.
+Text = str | None | UnsetType
+
+# In 2023 `verified` came to mean a subscription. By then nobody could choose a theme, which the others describe.
+_CHANGED_FROM = "2023"
+_CHANGED_FIELDS = ("verified", "default_profile", "background_image", "background_tile")
+_PRINTED_URL = re.compile(r"\{'url': \{'urls': \[\{'url': '[^']*', 'expanded_url': '([^']+)'")
 
 
-def user_id(user: Mapping[str, Any]) -> str:
-    return values.account_id(user.get("id_str") or user.get("id"), "the user's id")
+class User(Struct, gc=False):
+    screen_name: str
+    followers_count: Count
+    friends_count: Count
+    statuses_count: Count
+    id: Any = None
+    id_str: Any = None
+    name: Text = UNSET
+    description: Text = UNSET
+    location: Text = UNSET
+    url: Text = UNSET
+    entities: Any = None
+    created_at: str | None = None
+    favourites_count: Count | None = None
+    listed_count: Count | None = None
+    verified: bool | None = None
+    default_profile_image: bool | None = None
+    protected: bool | None = None
+    default_profile: bool | None = None
+    geo_enabled: bool | None = None
+    profile_use_background_image: bool | None = None
+    profile_background_tile: bool | None = None
+    profile_banner_url: Text = UNSET
+    profile_image_url_https: Text = UNSET
+    time_zone: str | None = None
+    lang: str | None = None
+    utc_offset: Any = None
 
 
-def profile(user: Mapping[str, Any]) -> Profile:
-    if missing := [key for key in ("screen_name", "followers_count", "friends_count") if user.get(key) is None]:
-        raise MalformedError(f"the user has no {' or '.join(missing)}, so it is not laid out as botkit expects")
-    found: dict[str, Any] = {"handle": values.text(user["screen_name"], "screen_name")}
-    found.update((ours, values.text(user[theirs], theirs)) for ours, theirs in TEXTS.items() if theirs in user)
-    if found.get("url"):
-        found["url"] = _expanded_url(user) or found["url"]
-    if user.get("created_at"):
-        found["created_at"] = values.platform_time(user["created_at"], "created_at")
-    found.update(values.counts(user, COUNTS))
-    found.update(
-        (ours, values.flag(user[theirs], theirs)) for ours, theirs in FLAGS.items() if user.get(theirs) is not None
-    )
+def read_user(record: object) -> User:
+    return values.shaped(record, User, "a Twitter user")
+
+
+def user_id(user: User) -> str:
+    return values.account_id(user.id_str or user.id, "the user's id")
+
+
+def profile(user: User) -> Profile:
     # The API leaves the banner out when there is none. An object without pictures was trimmed by whoever saved it.
-    if "profile_banner_url" in user or "profile_image_url_https" in user:
-        found["banner"] = bool(user.get("profile_banner_url"))
-    # These three have been null for everyone since 2018 and 2019, so null says nothing about the account.
-    found.update((key, values.text(user[key], key)) for key in ("time_zone", "lang") if user.get(key))
-    if (offset := user.get("utc_offset")) is not None:
-        found["utc_offset"] = utc_offset(offset)
-    return cast(Profile, found)
+    has_pictures = user.profile_banner_url is not UNSET or user.profile_image_url_https is not UNSET
+    fields = values.known(
+        handle=user.screen_name,
+        name=_text(user.name),
+        description=_text(user.description),
+        location=_text(user.location),
+        url=expanded_url(user.entities) or _text(user.url),
+        created_at=values.published_time(user.created_at, "created_at") if user.created_at else None,
+        **values.counts(
+            followers=user.followers_count,
+            following=user.friends_count,
+            posts=user.statuses_count,
+            likes=user.favourites_count,
+            listed=user.listed_count,
+        ),
+        verified=user.verified,
+        default_image=user.default_profile_image,
+        protected=user.protected,
+        default_profile=user.default_profile,
+        geo_enabled=user.geo_enabled,
+        background_image=user.profile_use_background_image,
+        background_tile=user.profile_background_tile,
+        banner=bool(user.profile_banner_url) if has_pictures else None,
+        # These three have been null for everyone since 2018 and 2019, so null says nothing about the account.
+        time_zone=user.time_zone or None,
+        lang=user.lang or None,
+        utc_offset=None if user.utc_offset is None else utc_offset(user.utc_offset),
+    )
+    return cast(Profile, fields)
 
 
-def _expanded_url(user: Mapping[str, Any]) -> str | None:
-    match user.get("entities"):
-        case {"url": {"urls": [{"expanded_url": str(url)}, *_]}}:
-            return url
-    return None
+def _text(value: Text) -> str | None:
+    return None if value is UNSET else value or ""
 
 
 def utc_offset(value: object) -> int:
@@ -67,3 +99,33 @@ def utc_offset(value: object) -> int:
     if seconds is None or seconds > 86400:
         raise values.unreadable("utc_offset", value, "an offset in seconds")
     return -seconds if str(value).startswith("-") else seconds
+
+
+def expanded_url(entities: object) -> str | None:
+    """Where the profile's shortened link leads."""
+    match entities:
+        case {"url": {"urls": [{"expanded_url": str(url)}, *_]}}:
+            return url
+        case str() if printed := _PRINTED_URL.match(entities):
+            return printed[1]
+    return None
+
+
+def is_default_image(url: str) -> bool:
+    return "/default_profile_images/" in url
+
+
+def unprinted(user: dict[str, Any]) -> dict[str, Any]:
+    """In TwiBot-20 every value of a user was printed by Python, and given a trailing space."""
+    found = {key: value.removesuffix(" ") if isinstance(value, str) else value for key, value in user.items()}
+    return {key: None if value == "None" and not key.endswith("name") else value for key, value in found.items()}
+
+
+def drop_changed_fields(profile: Profile) -> None:
+    for name in _CHANGED_FIELDS:
+        profile.pop(name, None)  # type: ignore[misc]
+
+
+def drop_changed_fields_if_recent(record: Account) -> None:
+    if record.get("observed_at", "") >= _CHANGED_FROM and "profile" in record:
+        drop_changed_fields(record["profile"])

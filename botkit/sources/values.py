@@ -2,35 +2,64 @@
 
 import html
 import re
-from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Annotated, Any, TypeVar
+
+import msgspec
 
 from botkit.errors import MalformedError
 from botkit.streams.accounts import Label
 from botkit.streams.times import spell
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MONTHS = {"JanFebMarAprMayJunJulAugSepOctNovDec"[3 * month : 3 * month + 3]: month + 1 for month in range(12)}
-_TWITTER_TIME = re.compile(r"\w{3} (\w{3}) (\d\d) (\d\d:\d\d:\d\d) ([+-]\d{4}) (\d{4})")
-_FLAGS: dict[object, bool] = {True: True, False: False, "1": True, "0": False, "true": True, "false": False}
-_TAG = re.compile(r"<[^<>]*>")
+T = TypeVar("T")
+
 _LARGEST_COUNT = 10**15
+# Platforms report a count that they hide, or have lost track of, as negative.
+Count = Annotated[int, msgspec.Meta(le=_LARGEST_COUNT)]
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MONTHS = {"JanFebMarAprMayJunJulAugSepOctNovDec"[3 * n : 3 * n + 3]: f"{n + 1:02}" for n in range(12)}
+_TWITTER_TIME = re.compile(r"\w{3} (\w{3}) ([ \d]\d) (\d\d:\d\d:\d\d)(?: \+0000| ([+-]\d{4}))? (\d{4})")
+_UTC_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|\+00:00)?")
+_TAG = re.compile(r"<[^<>]*>")
 
 
 def unreadable(field: str, value: object, expected: str) -> MalformedError:
     return MalformedError(f"{field} is {repr(value)[:60]}, which is not {expected}")
 
 
+def changed_layout(what: str, cause: object) -> MalformedError:
+    return MalformedError(f"this is not laid out as botkit expects of {what} ({cause}); the layout may have changed")
+
+
+def shaped(record: object, shape: type[T], what: str) -> T:
+    """`record` as a typed object. Numbers and flags may be spelt as text, and unknown keys are passed over."""
+    try:
+        return msgspec.convert(record, shape, strict=False)
+    except (msgspec.ValidationError, UnicodeEncodeError) as error:
+        raise changed_layout(what, str(error).replace("`$.", "`").replace(" - at ", " at ")) from None
+
+
+def known(**fields: object) -> dict[str, Any]:
+    """The fields that the source recorded."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def counts(**fields: int | None) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None and value >= 0}
+
+
 def account_id(value: object, field: str = "id") -> str:
     """An id is a string or a whole number. A float has lost digits, and may now be another account's id."""
-    if type(value) is int or (isinstance(value, str) and value.strip()):
-        return str(value).strip()
+    if type(value) is int:
+        return str(value)
+    if isinstance(value, str) and (stripped := value.strip()):
+        return stripped
     raise unreadable(field, value, "an id")
 
 
 def count(value: object, field: str) -> int | None:
-    """None for a negative count, which is how platforms report one that they have lost track of."""
+    """None for a negative count."""
     if isinstance(value, str) and len(value) < 18 and re.fullmatch(r"-?[0-9]+", value):
         value = int(value)
     if type(value) is not int or value > _LARGEST_COUNT:
@@ -38,39 +67,9 @@ def count(value: object, field: str) -> int | None:
     return value if value >= 0 else None
 
 
-def counts(record: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
-    """The counts that `record` has, under botkit's names. `names` maps those to the record's own."""
-    found = {}
-    for ours, theirs in names.items():
-        if (value := record.get(theirs)) is not None and (number := count(value, theirs)) is not None:
-            found[ours] = number
-    return found
-
-
-def flag(value: object, field: str) -> bool:
-    key = value.lower() if isinstance(value, str) else value
-    if isinstance(key, str | int) and key in _FLAGS:
-        return _FLAGS[key]
-    raise unreadable(field, value, "true or false")
-
-
-def text(value: object, field: str) -> str:
-    """A text that the platform gives as null when it is empty."""
-    if value is None or isinstance(value, str):
-        return value or ""
-    raise unreadable(field, value, "text")
-
-
-def mapping(value: object, field: str) -> dict[str, Any]:
-    if isinstance(value, dict):
-        return value
-    raise unreadable(field, value, "an object")
-
-
-def sequence(value: object, field: str) -> list[Any]:
-    if isinstance(value, list):
-        return value
-    raise unreadable(field, value, "a list")
+def unescaped(text: str) -> str:
+    """Twitter and Reddit escape these three characters in a post, and no others."""
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&") if "&" in text else text
 
 
 def without_markup(markup: str) -> str:
@@ -79,13 +78,16 @@ def without_markup(markup: str) -> str:
 
 def platform_time(value: object, field: str) -> str:
     """Twitter's spelling of a time, or ISO 8601. One with no zone is UTC, as platforms keep them."""
+    spelt = value if isinstance(value, str) else ""
     try:
-        spelt = value if isinstance(value, str) else ""
         if twitter := _TWITTER_TIME.fullmatch(spelt):
             month, day, clock, zone, year = twitter.groups()
-            spelt = f"{year}-{_MONTHS[month]:02}-{day}T{clock}{zone}"
+            spelt, is_utc = f"{year}-{_MONTHS[month]}-{day.replace(' ', '0')}T{clock}{zone or 'Z'}", not zone
+        elif is_utc := bool(_UTC_TIME.fullmatch(spelt)):
+            spelt = f"{spelt[:10]}T{spelt[11:19]}Z"
         moment = datetime.fromisoformat(spelt)
-        return spell(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+        # Nearly every time is UTC already, and rearranging it is far quicker than spelling it anew.
+        return spelt if is_utc else spell(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
     except (ValueError, KeyError, OverflowError):
         raise unreadable(field, value, "a time") from None
 
@@ -95,6 +97,14 @@ def epoch_time(seconds: float, field: str) -> str:
         return spell(_EPOCH + timedelta(seconds=seconds))
     except (ValueError, OverflowError, TypeError):
         raise unreadable(field, seconds, "a time") from None
+
+
+def published_time(value: str, field: str) -> str:
+    """Some of cresci-2017's times are epoch milliseconds with a trailing L, there and wherever it was copied."""
+    milliseconds = value.removesuffix("L")
+    if milliseconds.isdecimal() and len(milliseconds) < 18:
+        return epoch_time(int(milliseconds) // 1000, field)
+    return platform_time(value, field)
 
 
 def published_label(value: str) -> Label:

@@ -85,6 +85,8 @@ class Account(TypedDict, total=False):
     also_in: list[str]
     domain: str
     label: Label
+    # Its sources disagree on the label, so it has none.
+    label_conflict: bool
     split: Part
     fold: Annotated[int, msgspec.Meta(ge=0, le=10**6)]
     observed_at: Time
@@ -94,6 +96,7 @@ class Account(TypedDict, total=False):
     profile: Profile
     posts: list[Post]
     edges: dict[str, list[str]]
+    inferred_edges: dict[str, list[str]]
     summary: Summary
     prompt: str
     extra: dict[str, Any]

@@ -12,9 +12,7 @@ def _recognises(record: dict[str, Any]) -> bool:
 
 
 def _convert(record: dict[str, Any], source: Source) -> list[Piece]:
-    user = record.get("user")
-    if not isinstance(user, dict):
-        raise values.unreadable("user", user, "a user object")
+    user = twitter_users.read_user(record.get("user"))
     account: Account = {
         "id": twitter_users.user_id(user),
         "platform": twitter_users.PLATFORM,

@@ -1,19 +1,19 @@
 """cresci-2015 and cresci-2017: a folder or archive per group of accounts, whose name is the label."""
 
 import io
-import logging
 from collections.abc import Iterable, Iterator
-from typing import Any, cast
+from typing import Any
 
-from botkit.errors import BotkitError, MalformedError
-from botkit.sources import delimited, twitter_users, values
+from msgspec import Struct
+
+from botkit.errors import BotkitError
+from botkit.sources import delimited, tweets, twitter_users, values
 from botkit.sources.catalogue import dataset_in
 from botkit.sources.pieces import add_entities_from_text, edge_pieces, post_piece, reposted_handle
 from botkit.sources.reader import FileReader, Piece, Source
 from botkit.sources.twitter_users import PLATFORM
-from botkit.streams.accounts import Account, Label, Post
-
-log = logging.getLogger(__name__)
+from botkit.sources.values import Count
+from botkit.streams.accounts import Account, Label
 
 _SPAMBOTS = [*(f"social_spambots_{n}" for n in (1, 2, 3)), *(f"traditional_spambots_{n}" for n in (1, 2, 3, 4))]
 _GROUPS: dict[str, tuple[str, Label]] = {
@@ -24,7 +24,27 @@ _GROUPS: dict[str, tuple[str, Label]] = {
 }
 # A column that each file has. It tells the file from a user's own that shares its name.
 _FILES = {"users": b"statuses_count", "tweets": b"user_id", "friends": b"source_id", "followers": b"source_id"}
-_ENGAGEMENT = {"likes": "favorite_count", "reposts": "retweet_count", "replies": "reply_count"}
+# An empty or NULL flag is false.
+_FLAGS = (
+    "verified", "default_profile_image", "protected", "default_profile", "geo_enabled",
+    "profile_use_background_image", "profile_background_tile",
+)  # fmt: skip
+
+
+class Tweet(Struct, gc=False):
+    """An id of 0 means none."""
+
+    id: str
+    user_id: str
+    text: str | None
+    created_at: str | None = None
+    source: str | None = None
+    retweeted_status_id: int | None = None
+    in_reply_to_status_id: int | None = None
+    in_reply_to_user_id: int | None = None
+    favorite_count: Count | None = None
+    retweet_count: Count | None = None
+    reply_count: Count | None = None
 
 
 def _group(source: Source) -> str | None:
@@ -53,7 +73,7 @@ def _read(source: Source) -> Iterator[Piece]:
     def convert(row: delimited.Row) -> Iterable[Piece]:
         if file == "tweets" and not dict(zip(header, row.cells, strict=False)).get("user_id"):
             # The published tweets of genuine_accounts have one such row.
-            log.warning("%s, line %s: left out a post that has no author", source.name, row.line)
+            source.origin.left_out["post(s) without an author"] += 1
             return []
         cells = {
             name: None if cell in ("", "NULL") else cell for name, cell in delimited.by_column(header, row).items()
@@ -68,44 +88,32 @@ def _read(source: Source) -> Iterator[Piece]:
     yield from delimited.converted(source, rows, convert)
 
 
-def _time(cell: str, column: str) -> str:
-    milliseconds = cell.removesuffix("L")
-    if milliseconds.isdecimal() and len(milliseconds) < 18:
-        return values.epoch_time(int(milliseconds) // 1000, column)
-    return values.platform_time(cell, column)
-
-
 def _user(cells: dict[str, Any], label: Label) -> Piece:
-    cells.update((column, cells[column] or False) for column in twitter_users.FLAGS.values() if column in cells)
-    if cells.get("created_at"):
-        cells["created_at"] = _time(cells["created_at"], "created_at")
-    profile = twitter_users.profile(cells)
+    for flag in _FLAGS:
+        if cells.get(flag, True) is None:
+            cells[flag] = False
+    user = twitter_users.read_user(cells)
+    profile = twitter_users.profile(user)
     if "time_zone" in cells:
         # These were collected while accounts still showed a time zone.
         profile.setdefault("time_zone", "")
-    account: Account = {"id": twitter_users.user_id(cells), "platform": PLATFORM, "label": label, "profile": profile}
+    account: Account = {"id": twitter_users.user_id(user), "platform": PLATFORM, "label": label, "profile": profile}
     if seen := cells.get("crawled_at") or cells.get("updated"):
-        account["observed_at"] = _time(seen, "crawled_at")
+        account["observed_at"] = values.published_time(seen, "crawled_at")
     return Piece(account)
 
 
 def _tweet(cells: dict[str, Any]) -> Piece:
-    if "text" not in cells:
-        raise MalformedError("there is no text column")
-    post: Post = {"id": values.account_id(cells.get("id")), "text": cells["text"] or ""}
-    if cells.get("created_at"):
-        post["created_at"] = _time(cells["created_at"], "created_at")
-    if cells.get("source"):
-        post["client"] = values.without_markup(cells["source"])
+    tweet = values.shaped(cells, Tweet, "cresci's tweets")
+    post = tweets.started(tweet.id, tweet.text or "", tweet.created_at, tweet.source, None)
     target = reposted_handle(post["text"])
-    if target or cells.get("retweeted_status_id") not in (None, "0"):
-        # A repost's counts are those of the post it repeats.
+    if target or tweet.retweeted_status_id:
         post["kind"] = "repost"
     else:
-        target = None if cells.get("in_reply_to_user_id") == "0" else cells.get("in_reply_to_user_id")
-        post["kind"] = "original" if cells.get("in_reply_to_status_id") in (None, "0") and not target else "reply"
-        post.update(cast(Post, values.counts(cells, _ENGAGEMENT)))
-    return post_piece(values.account_id(cells["user_id"], "user_id"), add_entities_from_text(post), PLATFORM, target)
+        target = str(tweet.in_reply_to_user_id) if tweet.in_reply_to_user_id else None
+        post["kind"] = "reply" if target or tweet.in_reply_to_status_id else "original"
+        tweets.add_counts(post, tweet.favorite_count, tweet.retweet_count, tweet.reply_count)
+    return post_piece(values.account_id(tweet.user_id, "user_id"), add_entities_from_text(post), PLATFORM, target)
 
 
 READER = FileReader(_recognises, _read)

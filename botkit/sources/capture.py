@@ -1,0 +1,54 @@
+"""What one record of a collector's export shows: accounts, their posts, and who follows whom."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from botkit.sources.pieces import edge_pieces, post_piece
+from botkit.sources.reader import Piece, Source
+from botkit.streams.accounts import Account, Post, Profile
+
+
+def is_labelled(record: dict[str, Any]) -> bool:
+    """A flat record to which the user has added a label is read as a table's row, so that the label is kept."""
+    return "label" in record or "is_bot" in record
+
+
+class Capture:
+    def __init__(self, source: Source, platform: str, observed_at: str | None = None) -> None:
+        self.pieces: list[Piece] = []
+        self.origin = source.origin
+        self.origin.platform_ids = True
+        self._platform = platform
+        self._observed_at = observed_at
+
+    def account(
+        self,
+        account_id: str,
+        profile: Profile | None,
+        *,
+        context: bool,
+        aliases: Sequence[str] = (),
+        active_at: str = "",
+    ) -> None:
+        """An account is written as a bystander only if it is one wherever it appears."""
+        account: Account = {"id": account_id, "platform": self._platform}
+        if self._observed_at:
+            account["observed_at"] = self._observed_at
+        if context:
+            account["context"] = True
+        if profile:
+            account["profile"] = profile
+        self.pieces.append(Piece(account, active_at=active_at, aliases=aliases))
+
+    def post(
+        self, author: str, post: Post, target: str | None, quoted: str | None = None, aliases: Sequence[str] = ()
+    ) -> None:
+        """A post that answers or reposts `target`, and may quote another account."""
+        self.origin.lists.add("edges")
+        piece = post_piece(author, post, self._platform, target, quoted=quoted)
+        piece.aliases = aliases
+        self.pieces.append(piece)
+
+    def follow(self, follower: str, followed: str) -> None:
+        self.origin.lists.add("edges")
+        self.pieces += edge_pieces(follower, "follows", followed, self._platform)

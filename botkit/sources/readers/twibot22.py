@@ -1,0 +1,72 @@
+"""TwiBot-22's `user.json` and `tweet_N.json`, and the `node.json` in which other datasets share its layout.
+
+A letter before each id says what it is: a user, a tweet, a list or a hashtag.
+"""
+
+import re
+from typing import Any
+
+from botkit.sources import tweets, tweets_v2, twitter_users, values
+from botkit.sources.pieces import post_piece
+from botkit.sources.reader import JsonReader, Piece, Source, author_of
+from botkit.sources.twitter_users import PLATFORM
+from botkit.streams.accounts import Account
+
+_ID = re.compile(r"[utlh][0-9]+")
+
+
+def tweet_author(tweet_id: str, source: Source) -> str:
+    """The tweets of a `node.json` may be numbered from zero, so the name holds only within its dataset."""
+    return author_of(f"{source.origin.dataset}/{tweet_id}")
+
+
+def _recognises(record: dict[str, Any]) -> bool:
+    if not _ID.fullmatch(str(record.get("id"))):
+        return False
+    return "public_metrics" in record or "pinned_tweet_id" in record or "context_annotations" in record
+
+
+def _user(record: dict[str, Any]) -> Piece:
+    if str(record.get("username")).endswith(" "):
+        record = twitter_users.unprinted(record)
+    user = values.shaped(record, tweets_v2.User, "a TwiBot-22 user")
+    account: Account = {"id": user.id[1:], "platform": PLATFORM}
+    # A few accounts were gone before their profiles could be collected, and have only nulls.
+    if user.username is not None:
+        if user.public_metrics is None and "public_metrics" not in record:
+            raise values.changed_layout("a TwiBot-22 user", "it has no `public_metrics`")
+        # Of a user without a picture, the publishers had only some fields, and wrote null for the rest.
+        account["profile"] = tweets_v2.profile(user, every_field=user.profile_image_url is not None)
+    return Piece(account, aliases=[user.id])
+
+
+def _tweet(record: dict[str, Any], source: Source) -> list[Piece]:
+    tweet = values.shaped(record, tweets_v2.Tweet, "a TwiBot-22 tweet")
+    source.origin.lists.add("posts")
+    if tweet.text is None:
+        source.origin.left_out["tweet(s) without text"] += 1
+        return []
+    if tweet.author_id is None:
+        # Only a row of `edge.csv` says whose it is.
+        post = tweets.from_text(tweet.text.removesuffix("\n"))
+        return [Piece({"id": tweet_author(tweet.id, source), "platform": PLATFORM, "posts": [post]}, part=True)]
+    tweet.id = tweet.id[1:]
+    post, target, quoted = tweets_v2.read(tweet, {}, every_field=True)
+    author = values.account_id(tweet.author_id, "author_id")
+    author = author[1:] if _ID.fullmatch(author) else author
+    return [post_piece(author, post, PLATFORM, target, quoted=quoted)]
+
+
+def _convert(record: dict[str, Any], source: Source) -> list[Piece]:
+    node_id = record.get("id")
+    if not isinstance(node_id, str) or not _ID.fullmatch(node_id):
+        raise values.unreadable("id", node_id, "a TwiBot-22 id, such as u12 or t34")
+    if node_id[0] == "t":
+        return _tweet(record, source)
+    if node_id[0] == "u":
+        return [_user(record)]
+    source.origin.left_out["list(s) and hashtag(s)"] += 1
+    return []
+
+
+READER = JsonReader(_recognises, _convert)
