@@ -1,11 +1,9 @@
 """The `botkit` command. Subcommands import their heavy libraries only when they run."""
 
-import inspect
 import os
 import sys
 import traceback
 from collections.abc import Callable
-from functools import wraps
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -14,12 +12,17 @@ import typer
 from botkit import __version__
 from botkit.cli import console, failures
 from botkit.cli.options import Debug, Quiet
+from botkit.cli.signatures import with_options_of
 
 # Each is a module of this package with a function `run`. They are listed in the order of a pipeline.
 COMMANDS = [
     "unify",
+    "split",
     "summarize",
     "render",
+    "embed",
+    "train",
+    "score",
 ]
 
 app = typer.Typer(
@@ -56,8 +59,7 @@ def _root(
 def as_command(name: str, run: Callable[..., None]) -> Callable[..., None]:
     """`run` with what every command shares: --quiet, --debug, one message for a failure, and the exit status."""
 
-    @wraps(run)
-    def command(root: typer.Context, quiet: bool, debug: bool, **options: Any) -> None:
+    def command(root: typer.Context, quiet: Quiet = False, debug: Debug = False, **options: Any) -> None:
         given_first = root.find_root().params
         console.start(name, quiet or given_first["quiet"])
         try:
@@ -71,16 +73,7 @@ def as_command(name: str, run: Callable[..., None]) -> Callable[..., None]:
             console.log.error("%s", failures.describe(error))
             raise typer.Exit(failures.exit_status(error)) from None
 
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    shared = [
-        inspect.Parameter("root", keyword, annotation=typer.Context),
-        inspect.Parameter("quiet", keyword, default=False, annotation=Quiet),
-        inspect.Parameter("debug", keyword, default=False, annotation=Debug),
-    ]
-    signature = inspect.Signature([*inspect.signature(run).parameters.values(), *shared])
-    command.__signature__ = signature  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in signature.parameters.values()}
-    return command
+    return with_options_of(command, run)
 
 
 def main() -> None:

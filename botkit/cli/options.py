@@ -21,6 +21,13 @@ RejectsFile = Annotated[
 Seed = Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Seed of every random choice.")]
 Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Cores to use.  [default: all]")]
 Context = Annotated[bool, Option("--context", help="Include bystanders (context accounts).")]
+Blocks = Annotated[
+    list[str] | None, Option("--with", metavar="BLOCK,...", help="Feature blocks, and your own fields as extra.COLUMN.")
+]
+Name = Annotated[str | None, Option(metavar="TEXT", help="Call the method this in the scores.")]
+BaseUrl = Annotated[
+    str | None, Option(metavar="URL", help="An OpenAI-compatible server. Without one, nothing leaves the machine.")
+]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Say nothing on stderr but errors.")]
 Debug = Annotated[bool, Option("--debug", help="Show the traceback of an error.")]
 

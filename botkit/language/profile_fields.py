@@ -125,8 +125,8 @@ def _has_utc_offset(profile: Profile) -> bool | None:
 class Field(NamedTuple):
     name: str
     value: Callable[[Profile], Value]
-    # The profile key that must be known, for messages that name what is missing.
-    source: str
+    # The profile keys that it is made from.
+    sources: tuple[str, ...]
     categories: tuple[str, ...] = ()
 
 
@@ -134,14 +134,14 @@ def _field(name: str, key: str, derive: Callable[[Any], Value] | None = None, *c
     def derived(profile: Any) -> Value:
         return derive(profile[key]) if derive and key in profile else profile.get(key)
 
-    return Field(name, derived, key, categories)
+    return Field(name, derived, (key,), categories)
 
 
 def _pair(name: str, first: str, second: str, derive: Callable[[Any, Any], Value]) -> Field:
     def derived(profile: Any) -> Value:
         return derive(profile[first], profile[second]) if first in profile and second in profile else None
 
-    return Field(name, derived, first)
+    return Field(name, derived, (first, second))
 
 
 _SCRIPT_NAMES = (*dict.fromkeys(_SCRIPTS.values()), "other", "none")
@@ -183,7 +183,7 @@ FIELDS = (
     _field("profile_use_background_image", "background_image"),
     _field("time_zone_present", "time_zone", bool),
     _field("profile_background_tile", "background_tile"),
-    Field("utc_offset_present", _has_utc_offset, "utc_offset"),
+    Field("utc_offset_present", _has_utc_offset, ("time_zone",)),
     _pair("lang_timezone_mismatch", "lang", "utc_offset", _is_away_from_home),
     _field("location_generic_flag", "location", _is_generic),
     _field("description", "description"),

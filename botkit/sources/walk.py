@@ -2,19 +2,16 @@
 
 import logging
 import re
-import shutil
 import tarfile
-import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
 from botkit.errors import BotkitError
 from botkit.sources.catalogue import dataset_in
 from botkit.streams import limits
-from botkit.streams.inputs import DAMAGE, STDIN, Input, Meter, PathLike, damaged, decompressed, open_input
+from botkit.streams.inputs import DAMAGE, STDIN, Input, Meter, PathLike, damaged, decompressed, open_input, seekable
 
 log = logging.getLogger(__name__)
 
@@ -82,15 +79,6 @@ def _is_archive(opened: Input) -> bool:
         return bool(tarfile.TarInfo.frombuf(opened.head[: tarfile.BLOCKSIZE], "utf-8", "replace"))
     except tarfile.HeaderError:
         return opened.head.startswith(b"PK\x03\x04")
-
-
-@contextmanager
-def seekable(opened: Input) -> Iterator[IO[bytes]]:
-    """A copy in a nameless scratch file, which the system removes however the process ends."""
-    with tempfile.TemporaryFile() as copy:
-        shutil.copyfileobj(opened.stream, copy)
-        copy.seek(0)
-        yield copy
 
 
 def _unpack(entry: Entry, meter: Meter, depth: int) -> Iterator[Entry]:

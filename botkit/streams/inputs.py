@@ -4,8 +4,10 @@ import bz2
 import gzip
 import io
 import lzma
+import shutil
 import sys
 import tarfile
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -111,6 +113,15 @@ def open_input(path: PathLike, meter: Meter | None = None) -> Iterator[Input]:
         else:
             name, raw = str(path), stack.enter_context(Path(path).open("rb"))
         yield decompressed(Input(name, raw, meter.count_packed), meter)
+
+
+@contextmanager
+def seekable(opened: Input) -> Iterator[IO[bytes]]:
+    """A copy in a nameless scratch file, which the system removes however the process ends."""
+    with tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(opened.stream, copy)
+        copy.seek(0)
+        yield copy
 
 
 def open_inputs(paths: Sequence[PathLike]) -> Iterator[Input]:

@@ -1,0 +1,19 @@
+"""The Runtime that a command's options describe."""
+
+import os
+from typing import TYPE_CHECKING
+
+from botkit.cli import console
+
+if TYPE_CHECKING:
+    from botkit.features.block import Runtime
+
+
+def runtime_with(jobs: int | None, base_url: str | None = None) -> "Runtime":
+    """Call this before importing a numerical library, which reads its thread settings as it loads."""
+    # BLAS sums in an order that depends on its threads, and the matrices it sees here are small.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+    from botkit.features.block import Runtime, available_cores
+
+    return Runtime(jobs or available_cores(), base_url, console.progress)

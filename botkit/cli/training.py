@@ -1,0 +1,76 @@
+"""What the trainers' commands share. A trainer's own `run` only says what to fit."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from botkit.cli import console
+from botkit.cli.options import DEFAULT_SEED, Context, Inputs, Jobs, Name, Output, RejectsFile, Seed, listed
+from botkit.cli.pipes import connect
+from botkit.cli.runtime import runtime_with
+from botkit.cli.signatures import with_options_of
+from botkit.errors import UsageError
+from botkit.streams.jsonl import write_records
+from botkit.streams.model_folder import check_destination
+
+if TYPE_CHECKING:
+    from botkit.detectors.method import Learner
+
+_SEED_RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
+_MOST_SEEDS = 1000
+
+
+def trainer(learner_from: Callable[..., "Learner"]) -> Callable[..., None]:
+    """Makes a command of a function from a trainer's own options to its Learner."""
+
+    def run(
+        inputs: Inputs = None,
+        output: Output = None,
+        save: Annotated[
+            Path | None, Option(metavar="DIR", help="Keep the model here.  [default: a new botkit-model folder]")
+        ] = None,
+        force: Annotated[bool, Option("--force", help="Replace the model that is in --save.")] = False,
+        folds: Annotated[int | None, Option(min=2, metavar="K", help="Test on each of K folds in turn.")] = None,
+        leave_out: Annotated[
+            list[str] | None,
+            Option(metavar="A,B+C", help="Test on each named dataset in turn; + joins some. `dataset` names all."),
+        ] = None,
+        seed: Seed = DEFAULT_SEED,
+        seeds: Annotated[list[str] | None, Option(metavar="42-46", help="Repeat the run with each seed.")] = None,
+        name: Name = None,
+        context: Context = False,
+        jobs: Jobs = None,
+        rejects: RejectsFile = None,
+        **options: Any,
+    ) -> None:
+        with connect(inputs, output, rejects) as pipes:
+            runtime = runtime_with(jobs, options.get("base_url"))
+
+            from botkit.detectors.training import train
+            from botkit.detectors.trials import Plan
+            from botkit.features.reading import read_examples
+
+            plan = Plan(folds, listed(leave_out), _seeds(listed(seeds)) or [seed], context)
+            learner = learner_from(**options)
+            learner = replace(learner, name=name or learner.name)
+            if save:
+                check_destination(save, force)
+            examples = read_examples(inputs or [], pipes.rejects, console.counted)
+            write_records(train(examples, learner, plan, save=save, force=force, runtime=runtime).scores, pipes.output)
+
+    return with_options_of(run, learner_from)
+
+
+def _seeds(given: list[str]) -> list[int]:
+    seeds: list[int] = []
+    for item in given:
+        match = _SEED_RANGE.fullmatch(item)
+        span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
+        if not 0 < len(span) <= _MOST_SEEDS:
+            raise UsageError(f"--seeds takes numbers and rising ranges of up to {_MOST_SEEDS}, like 42-46, not {item}")
+        seeds += span
+    return list(dict.fromkeys(seeds))

@@ -1,0 +1,60 @@
+"""Turns a detector's logits into probabilities, and chooses the threshold. Both use validation accounts only."""
+
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from botkit.detectors.method import Floats
+from botkit.streams.rows import Mask
+
+# Scores are rounded, so that the last bits of a sum, which depend on batching, never show.
+DECIMALS = 6
+_SMALLEST_SLOPE = 1e-3
+
+
+def sigmoid(logits: Floats) -> Floats:
+    return np.exp(-np.logaddexp(0, -logits))
+
+
+class Calibration(msgspec.Struct, frozen=True):
+    """Platt scaling to a world where bots and humans are equally common."""
+
+    slope: float
+    intercept: float
+
+    @classmethod
+    def fit(cls, logits: Floats, is_bot: Mask) -> Self:
+        from scipy.optimize import minimize
+
+        counts = np.where(is_bot, is_bot.sum(), (~is_bot).sum())
+        # Platt's softened targets keep a small, separable sample from giving certainty.
+        targets = np.where(is_bot, counts + 1, 1) / (counts + 2)
+        centre, spread = logits.mean(), logits.std() or 1.0
+        design = np.column_stack([(logits - centre) / spread, np.ones(len(logits))])
+
+        def loss(weights: Floats) -> tuple[float, Floats]:
+            fitted = design @ weights
+            losses = np.logaddexp(0, fitted) - targets * fitted
+            return float((losses / counts).sum()), design.T @ ((sigmoid(fitted) - targets) / counts)
+
+        # The slope stays positive: calibration may flatten a useless detector's scores, but never reverse them.
+        slope, intercept = minimize(loss, [1.0, 0.0], jac=True, bounds=[(_SMALLEST_SLOPE, None), (None, None)]).x
+        return cls(round(float(slope / spread), 9), round(float(intercept - slope * centre / spread), 9))
+
+    def scores(self, logits: Floats) -> Floats:
+        return sigmoid(self.slope * logits + self.intercept).round(DECIMALS)
+
+
+def best_threshold(scores: Floats, is_bot: Mask) -> tuple[float, float]:
+    """The threshold with the best macro-F1, and that macro-F1. Of equally good ones, the nearest to a half."""
+    levels, level_of = np.unique(scores, return_inverse=True)
+    bots, humans = is_bot.sum(), (~is_bot).sum()
+    # Cut k lies above the k lowest levels.
+    missed, cleared = (np.r_[0, np.bincount(level_of, chosen).cumsum()] for chosen in (is_bot, ~is_bot))
+    errors = missed + humans - cleared
+    macro_f1 = (bots - missed) / (2 * (bots - missed) + errors) + cleared / (2 * cleared + errors)
+    below, above = np.r_[levels[0], levels], np.r_[levels, 1.0]
+    cuts = np.minimum(np.ceil((below + above) / 2 * 10**DECIMALS - 1e-6) / 10**DECIMALS, 1.0)
+    best = np.lexsort((np.abs(cuts - 0.5), -macro_f1.round(12)))[0]
+    return float(cuts[best]), float(macro_f1[best])

@@ -1,0 +1,78 @@
+"""Logistic regression and the multilayer perceptron, saved as dense layers with ReLU between them."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from botkit.detectors.classifiers import Classifier, Classify, Sample
+from botkit.detectors.classifiers.scaling import fit_scale, scaled
+from botkit.detectors.method import Floats
+from botkit.streams.features import Matrix
+
+_FILE = "classifier.npz"
+_EPOCHS = 300
+# Updates without a better validation loss before training stops. A small set makes few updates in an epoch.
+_PATIENCE = 600
+
+Layers = Sequence[tuple[Floats, Floats]]
+
+
+def _save(layers: Layers, scale: Mapping[str, Any], weights: Path) -> None:
+    arrays = dict(scale)
+    for number, (matrix, bias) in enumerate(layers):
+        arrays |= {f"matrix_{number}": matrix, f"bias_{number}": bias}
+    np.savez(weights / _FILE, depth=len(layers), **arrays)
+
+
+def _forward(values: Floats, layers: Layers) -> Floats:
+    for matrix, bias in layers[:-1]:
+        values = np.maximum(values @ matrix + bias, 0)
+    logits: Floats = (values @ layers[-1][0] + layers[-1][1])[:, 0]
+    return logits
+
+
+def _load(weights: Path, jobs: int) -> Classify:
+    with np.load(weights / _FILE) as file:
+        arrays = dict(file)
+    layers = [(arrays[f"matrix_{number}"], arrays[f"bias_{number}"]) for number in range(arrays["depth"])]
+
+    def logits(matrix: Matrix) -> Floats:
+        return _forward(scaled(matrix, arrays), layers)
+
+    return logits
+
+
+def _fit_logistic(sample: Sample, weights: Path) -> None:
+    from sklearn.linear_model import LogisticRegression
+
+    scale = fit_scale(sample.train)
+    model = LogisticRegression(class_weight="balanced", max_iter=500, **sample.settings)
+    model.fit(scaled(sample.train, scale), sample.train_is_bot)
+    _save([(model.coef_.T, model.intercept_)], scale, weights)
+
+
+def _fit_mlp(sample: Sample, weights: Path) -> None:
+    from sklearn.neural_network import MLPClassifier
+
+    scale = fit_scale(sample.train)
+    train, val = scaled(sample.train, scale), scaled(sample.val, scale)
+    settings = {"hidden_layer_sizes": (128, 64), "batch_size": min(128, len(train))} | dict(sample.settings)
+    model = MLPClassifier(random_state=np.random.RandomState(sample.seed), **settings)
+    best: Layers = []
+    lowest, waited = np.inf, 0
+    # scikit-learn's own early stopping would set aside a validation part of its own.
+    for _ in range(_EPOCHS):
+        model.partial_fit(train, sample.train_is_bot, classes=[False, True])
+        layers = [(matrix.copy(), bias.copy()) for matrix, bias in zip(model.coefs_, model.intercepts_, strict=True)]
+        loss = np.logaddexp(0, np.where(sample.val_is_bot, -1, 1) * _forward(val, layers)).mean()
+        if loss < lowest:
+            best, lowest, waited = layers, loss, 0
+        elif (waited := waited + min(len(train) // model.batch_size, _PATIENCE // 4)) >= _PATIENCE:
+            break
+    _save(best, scale, weights)
+
+
+LOGISTIC = Classifier(_fit_logistic, _load)
+MLP = Classifier(_fit_mlp, _load)

@@ -1,0 +1,104 @@
+"""What a model relies on, and whether an account has enough of it to be scored."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+
+import msgspec
+import numpy as np
+
+from botkit.detectors.method import Detector
+from botkit.streams.features import Features
+from botkit.streams.rows import Indices, Mask
+
+log = logging.getLogger(__name__)
+
+# A name says too little to accuse anyone by.
+_NAMES = {"profile.handle", "profile.name"}
+# Of the model's reliance on one kind of evidence, the share that an account must supply.
+_ENOUGH = 0.25
+# Shares of the model's whole reliance: for a kind of evidence to count, and for a field's absence to be pointed out.
+_MATERIAL = 0.05
+_PROBED_ACCOUNTS = 256
+
+
+class Reliance(msgspec.Struct, frozen=True):
+    # The field's share of the change in the model's logits when fields are blanked one at a time.
+    weight: float
+    # The share of training accounts that had the field.
+    known: float
+
+
+def has_evidence(features: Features) -> Mask:
+    """The accounts of which more is known than a name."""
+    known = [features.known(source) for source in features.recipe.sources() if source not in _NAMES]
+    found: Mask = np.any([np.zeros(len(features), bool), *known], axis=0)
+    return found
+
+
+def measure_reliance(
+    features: Features, train: Indices, val: Indices, detector: Detector | None
+) -> dict[str, Reliance]:
+    """Without a detector to probe, every field that the training accounts have counts the same."""
+    training = features.take(train)
+    shares = {source: share for source in features.recipe.sources() if (share := training.known(source).mean())}
+    weights = np.ones(len(shares))
+    if detector:
+        sample = features.take(np.r_[val, train][:_PROBED_ACCOUNTS])
+        everyone = np.arange(len(sample))
+        whole = detector(sample, everyone)
+        changes = np.array([np.abs(detector(sample.without(source), everyone) - whole).mean() for source in shares])
+        weights = changes if changes.sum() > 1e-9 else weights
+    return {
+        source: Reliance(round(float(weight), 4), round(float(share), 4))
+        for (source, share), weight in zip(shares.items(), weights / weights.sum(), strict=True)
+    }
+
+
+class Evidence:
+    """Judges batches of accounts, and keeps count of what they lack."""
+
+    def __init__(self, reliance: Mapping[str, Reliance]) -> None:
+        self._reliance = reliance
+        self._kinds: defaultdict[str, list[str]] = defaultdict(list)
+        for source in reliance:
+            self._kinds[source.partition(".")[0]].append(source)
+        self._usual = [
+            source for source, relied in reliance.items() if relied.weight >= _MATERIAL and relied.known >= 0.5
+        ]
+        self._accounts = 0
+        self._known: Counter[str] = Counter()
+
+    def judge(self, features: Features) -> list[tuple[list[str], list[str]]]:
+        """For each account, the kinds of evidence that it has enough of, and the usual fields that it lacks."""
+        known = {source: features.known(source) for source in self._reliance}
+        self._accounts += len(features)
+        self._known.update({source: int(mask.sum()) for source, mask in known.items()})
+        enough = {}
+        for kind, sources in self._kinds.items():
+            weights = np.array([self._reliance[source].weight for source in sources])
+            if weights.sum() >= _MATERIAL:
+                supplied = weights @ np.array([known[source] for source in sources]) >= _ENOUGH * weights.sum()
+                substantial = [known[source] for source in sources if source not in _NAMES]
+                enough[kind] = supplied & np.any(substantial, axis=0)
+        flags = np.array([*enough.values(), *(~known[source] for source in self._usual)], bool).reshape(
+            -1, len(features)
+        )
+        patterns, pattern_of = np.unique(flags, axis=1, return_inverse=True)
+        judged = [
+            (
+                [kind for kind, has in zip(enough, pattern, strict=False) if has],
+                [source for source, lacks in zip(self._usual, pattern[len(enough) :], strict=True) if lacks],
+            )
+            for pattern in patterns.T
+        ]
+        return [judged[pattern] for pattern in pattern_of.ravel()]
+
+    def warn_of_rare_fields(self) -> None:
+        rare = [
+            f"{source} ({self._known[source] / self._accounts:.0%} here, {relied.known:.0%} in training)"
+            for source, relied in self._reliance.items()
+            if relied.weight >= _MATERIAL / 2 and self._known[source] < relied.known / 2 * self._accounts
+        ]
+        if rare:
+            log.warning("the model relies on fields that these accounts seldom have: %s", ", ".join(rare))

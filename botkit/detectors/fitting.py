@@ -1,0 +1,78 @@
+"""Fits one model: the detector on the training part, and every choice on the validation part."""
+
+from collections import Counter
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from botkit.detectors.calibration import Calibration, best_threshold
+from botkit.detectors.evidence import measure_reliance
+from botkit.detectors.method import Learner, Task, method_named
+from botkit.detectors.model import ClassCounts, Manifest, Model
+from botkit.detectors.seen import save_seen
+from botkit.detectors.trials import Trial
+from botkit.features.block import Runtime
+from botkit.streams.features import Features
+from botkit.streams.model_folder import sealed
+from botkit.streams.rows import BOT, HUMAN, UNKNOWN, Indices, Rows
+
+_LIBRARIES = ("botkit", "numpy", "scikit-learn", "catboost")
+
+
+def fit_model(
+    features: Features, trial: Trial, learner: Learner, weights: Path, runtime: Runtime
+) -> tuple[Model, dict[str, Any]]:
+    """The model, as loaded back from `weights`, and its manifest as it would be saved."""
+    from sklearn.metrics import roc_auc_score
+
+    method, seed = method_named(learner.detector), trial.run["seed"]
+    learnt = np.r_[trial.train, trial.val]
+    table = replace(features, rows=_blinded(features.rows, learnt))
+    weights.mkdir()
+    method.fit(Task(table, trial.train, trial.val, seed, learner.options, runtime), weights)
+    save_seen(features.rows.take(np.union1d(learnt, np.flatnonzero(features.rows.seen))), weights)
+
+    detector = method.load(weights, runtime)
+    logits, is_bot = detector(table, trial.val), table.rows.label[trial.val] == BOT
+    calibration = Calibration.fit(logits, is_bot)
+    scores = calibration.scores(logits)
+    threshold, macro_f1 = best_threshold(scores, is_bot)
+    figures = {"n": len(is_bot), "bots": is_bot.sum(), "auc": roc_auc_score(is_bot, scores), "macro_f1": macro_f1}
+    manifest = Manifest(
+        method=learner.name,
+        detector=learner.detector,
+        options=dict(learner.options),
+        seed=seed,
+        recipe=features.recipe,
+        training=_counts_by_dataset(table.rows.take(learnt)),
+        platforms=sorted(set(table.rows.platform[learnt]) - {""}),
+        validation={name: round(float(value), 4) for name, value in figures.items()},
+        calibration=calibration,
+        threshold=threshold,
+        reliance=measure_reliance(table, trial.train, trial.val, detector if method.probed else None),
+        versions={name: version(name) for name in _LIBRARIES},
+    )
+    described = msgspec.to_builtins(manifest)
+    del described["fingerprint"]
+    saved = sealed(described, weights)
+    return Model(msgspec.convert(saved, Manifest), detector, weights), saved
+
+
+def _blinded(rows: Rows, learnt: Indices) -> Rows:
+    """Hides the labels of all other accounts, and whatever might stand in for them."""
+    hidden = np.ones(len(rows), bool)
+    hidden[learnt] = False
+    blank: dict[str, Any] = {key: np.where(hidden, "", getattr(rows, key)) for key in ("dataset", "domain", "split")}
+    also_in = rows.also_in.copy()
+    also_in[hidden] = np.frompyfunc(lambda _: (), 1, 1)(also_in[hidden])
+    return replace(rows, **blank, also_in=also_in, label=np.where(hidden, UNKNOWN, rows.label).astype(np.int8))
+
+
+def _counts_by_dataset(rows: Rows) -> dict[str, ClassCounts]:
+    memberships = zip(rows.dataset, rows.also_in, rows.label.tolist(), strict=True)
+    counts = Counter((name, label) for own, others, label in memberships for name in (own, *others))
+    return {name: ClassCounts(counts[name, BOT], counts[name, HUMAN]) for name in sorted({name for name, _ in counts})}

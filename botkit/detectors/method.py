@@ -1,0 +1,71 @@
+"""The interface of a detector. A detector is one module with a `METHOD`, and one line in `METHODS`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from botkit.errors import UsageError
+from botkit.features.block import Runtime
+from botkit.features.blocks import Wanted
+from botkit.streams.features import Features
+from botkit.streams.rows import Indices
+
+Floats = NDArray[np.float64]
+# How much like a bot each of the given rows is, as a logit. The protocol calibrates it and finds the threshold.
+Detector = Callable[[Features, Indices], Floats]
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a detector may learn from. Of other rows, the table holds the features and edges, and nothing else."""
+
+    features: Features
+    # Each in an order that depends on the accounts and the seed alone.
+    train: Indices
+    val: Indices
+    seed: int
+    options: Mapping[str, Any]
+    runtime: Runtime
+
+
+@dataclass(frozen=True)
+class Method:
+    # Writes weights into an empty folder, with no pickles, and the same bytes for the same task.
+    fit: Callable[[Task, Path], None]
+    # Reads them. Test accounts are scored by what this returns, so the evaluated model is the saved one.
+    load: Callable[[Path, Runtime], Detector]
+    # Whether a score depends on other accounts, so that `score` must read the whole stream first.
+    uses_graph: bool = False
+    # Whether it is cheap and telling to blank one field at a time, to find which the detector relies on.
+    probed: bool = True
+
+
+@dataclass(frozen=True)
+class Learner:
+    """What to fit. This is all that tells `train`, `finetune`, `fuse` and `gnn` apart."""
+
+    # The `method` of its scores, and its entry in METHODS.
+    name: str
+    detector: str
+    options: Mapping[str, Any] = field(default_factory=dict)
+    # The blocks that were asked for. With none, it takes all of a feature file's, and `default_blocks` of accounts.
+    blocks: Wanted | None = None
+    default_blocks: Wanted = field(default_factory=lambda: {"profile": {}})
+
+
+# The name of the detector, as model.json has it, and its module in this package.
+METHODS = {
+    "tabular": "tabular",
+}
+
+
+def method_named(name: str) -> Method:
+    if name not in METHODS:
+        raise UsageError(f"this botkit has no detector {name}. Upgrade botkit")
+    method: Method = import_module(f"botkit.detectors.{METHODS[name]}").METHOD
+    return method

@@ -1,0 +1,75 @@
+"""`score`: applies a saved model to accounts."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from botkit.detectors.evidence import Evidence
+from botkit.detectors.method import method_named
+from botkit.detectors.model import Model
+from botkit.errors import BotkitError
+from botkit.features.block import Runtime
+from botkit.features.blocks import build_blocks
+from botkit.features.embed import embed, embed_in_batches
+from botkit.features.reading import Examples
+from botkit.streams.features import Features
+from botkit.streams.scores import Score
+
+log = logging.getLogger(__name__)
+
+
+def score(
+    examples: Examples, model: Model, *, name: str | None = None, context: bool = False, runtime: Runtime | None = None
+) -> Iterator[Score]:
+    """A score for each account, in order. Bystanders are left out unless `context`, and synthetic accounts always."""
+    evidence = Evidence(model.manifest.reliance)
+    counts: Counter[str | None] = Counter()
+    platforms: set[str] = set()
+    for features in tables_for(examples, model, runtime or Runtime()):
+        rows = features.rows
+        chosen = np.flatnonzero((context | ~rows.context) & ~rows.synthetic)
+        counts["bystanders"] += 0 if context else int(rows.context.sum())
+        platforms.update(rows.platform[chosen])
+        for verdict in model.verdicts(features, chosen, {"seed": model.manifest.seed}, evidence):
+            counts[verdict["prediction"]] += 1
+            counts["seen"] += "seen" in verdict
+            verdict["method"] = name or verdict["method"]
+            yield verdict
+    _report(counts, model, platforms - {""})
+    evidence.warn_of_rare_fields()
+
+
+def tables_for(examples: Examples, model: Model, runtime: Runtime) -> Iterable[Features]:
+    """The features that the model was fitted on, made again as its recipe says."""
+    recipe = model.manifest.recipe
+    if isinstance(examples, Features):
+        for name, block in recipe.blocks.items():
+            if examples.recipe.blocks.get(name) != block:
+                raise BotkitError(
+                    f"the feature file lacks the model's block {name}, or has it made with other options. "
+                    "Give `score` the accounts, and it will embed them itself"
+                )
+        return [examples.only(recipe.blocks)]
+    wanted = {name: block.options for name, block in recipe.blocks.items()}
+    blocks = build_blocks(wanted, replace(runtime, provenance=recipe.provenance))
+    if changed := [name for name, block in blocks.items() if block.recipe.names != recipe.blocks[name].names]:
+        raise BotkitError(f"the model's block {changed[0]} is not the one that this botkit makes. Upgrade botkit")
+    if method_named(model.manifest.detector).uses_graph or any(block.from_graph for block in blocks.values()):
+        return [embed(examples, blocks)]
+    return embed_in_batches(examples, blocks)
+
+
+def _report(counts: Counter[str | None], model: Model, platforms: set[str]) -> None:
+    scored = counts["bot"] + counts["human"]
+    notes = {
+        None: "with too little evidence to score",
+        "seen": "that the model learnt from, marked as seen",
+        "bystanders": "bystanders passed over (--context scores them)",
+    }
+    said = [f"flagged {counts['bot']:,} of {scored:,} accounts at threshold {model.manifest.threshold:.3f}"]
+    log.info("%s", "; ".join(said + [f"{counts[key]:,} {note}" for key, note in notes.items() if counts[key]]))
+    if (known := model.manifest.platforms) and (new := platforms.difference(known)):
+        log.warning("the model learnt from %s, and never saw %s", ", ".join(known), ", ".join(sorted(new)))

@@ -1,0 +1,165 @@
+"""`split`: marks each account's part or fold, and draws samples."""
+
+import logging
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from botkit.detectors import parts, sampling
+from botkit.errors import BotkitError, UsageError
+from botkit.streams import jsonl
+from botkit.streams.accounts import Account
+from botkit.streams.batches import batches
+from botkit.streams.rows import UNKNOWN, Indices, Mask, Rows
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class SplitOptions:
+    ratio: Sequence[float] | None = None
+    folds: int | None = None
+    test: Sequence[str] = ()
+    sample: int | None = None
+    domain_by: str | None = None
+    balance: bool = False
+    balance_all: bool = False
+    seed: int = 42
+
+    def __post_init__(self) -> None:
+        if self.folds and (self.ratio or self.test):
+            raise UsageError("--folds tests on every account in turn, so it cannot go with --ratio or --test")
+        if self.folds and self.balance:
+            raise UsageError("with --folds every account is in a training part. Use --balance-all")
+
+
+def split(accounts: Iterable[Account], options: SplitOptions) -> Iterator[Account]:
+    """The accounts in their order, less those that sampling or balancing leaves out."""
+    with tempfile.TemporaryFile() as spool:
+        read = []
+        for batch in batches(_with_domains(accounts, options.domain_by) if options.domain_by else accounts):
+            read.append(Rows.of(batch))
+            jsonl.write_records(batch, spool)
+        if not read:
+            raise BotkitError("there are no accounts in the input")
+        rows, kept = _decided(Rows.joined(read), options)
+        _report(rows, kept)
+        spool.seek(0)
+        for line, keep, part, fold in zip(spool, kept.tolist(), rows.split, rows.fold.tolist(), strict=True):
+            if keep:
+                account = jsonl.decode(line)
+                for key, value, unknown in (("split", part, ""), ("fold", fold, UNKNOWN)):
+                    if value == unknown:
+                        account.pop(key, None)
+                    else:
+                        account[key] = value
+                yield account
+
+
+def _with_domains(accounts: Iterable[Account], path: str) -> Iterator[Account]:
+    keys, found = path.removeprefix(".").split("."), False
+    for account in accounts:
+        value: Any = account
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        if isinstance(value, dict | list):
+            raise UsageError(f"--domain-by {path}: that is not a single value. Name a field such as profile.lang")
+        found |= value is not None
+        account["domain"] = (
+            "unknown" if value in (None, "") else value if isinstance(value, str) else jsonl.encode(value).decode()
+        )
+        yield account
+    if not found:
+        raise UsageError(f"--domain-by {path}: no account has that field. Try dataset, profile.lang or extra.COLUMN")
+
+
+def _decided(rows: Rows, options: SplitOptions) -> tuple[Rows, Mask]:
+    rows.check_distinct()
+    labelled = parts.labelled(rows)
+    if not labelled.any() and not (options.sample or options.domain_by or options.test):
+        raise BotkitError("no account has a label, so there is nothing to split. Add labels with `unify --labels`")
+    folded = bool((rows.fold != UNKNOWN).any())
+    asks_anew = options.ratio or options.folds or options.test
+    adjusts = options.sample or options.domain_by or options.balance or options.balance_all
+    if adjusts and not asks_anew and (folded or (rows.split == "test").any()):
+        log.info("kept the %s that the input has", "folds" if folded else "split")
+        if folded and options.balance:
+            raise UsageError("the input has folds, so every account is in a training part. Use --balance-all")
+        rows = replace(rows, split=np.where(labelled & (rows.split == "") & ~np.bool(folded), "train", rows.split))
+    else:
+        parts.refuse_after_synthesis(rows, "a new split")
+        if folded or (rows.split != "").any():
+            log.info("replaced the %s that the input had", "folds" if folded else "split")
+        rows = _with_new_parts(rows, labelled, options)
+    kept = _sampled(rows, _balanced(rows, labelled, options), options)
+    if options.folds:
+        rows = parts.with_folds(rows, labelled & kept, options.folds, options.seed)
+    return rows, kept
+
+
+def _with_new_parts(rows: Rows, labelled: Mask, options: SplitOptions) -> Rows:
+    rows = replace(rows, split=np.full(len(rows), "", object), fold=np.full(len(rows), UNKNOWN, np.int32))
+    ratio = options.ratio or parts.DEFAULT_RATIO
+    if not options.test:
+        return rows if options.folds else parts.with_parts(rows, labelled, ratio, options.seed)
+    tested = parts.members(rows, options.test)
+    if not (labelled & ~tested).any():
+        raise BotkitError("--test leaves no labelled account to learn from. Add another dataset to the input")
+    rows.split[tested & ~rows.context] = "test"
+    return parts.with_parts(rows, labelled & ~tested, ratio[:2], options.seed)
+
+
+def _balanced(rows: Rows, labelled: Mask, options: SplitOptions) -> Mask:
+    kept = np.ones(len(rows), bool)
+    for part in ("", *parts.PARTS) if options.balance_all else ("train",) if options.balance else ():
+        members = np.flatnonzero(labelled & (rows.split == part))
+        chosen = sampling.balanced(rows, members, f"balance {options.seed}")
+        if len(members) and not len(chosen):
+            raise BotkitError(
+                f"the {part or 'labelled'} part has {parts.class_counts(rows, members)}, so it cannot be balanced. "
+                "Add accounts of the other class"
+            )
+        kept[members] = False
+        kept[chosen] = True
+    return kept
+
+
+def _sampled(rows: Rows, kept: Mask, options: SplitOptions) -> Mask:
+    if options.sample is None:
+        return kept
+    # A dataset named for testing is tested on whole: the sample bounds what is learnt from.
+    sample: Mask = kept & (rows.split == "test") & bool(options.test)
+    left, pool = options.sample, kept & ~sample
+    labelled = parts.labelled(rows)
+    for group in (labelled, ~labelled & ~rows.context, rows.context):
+        chosen = sampling.evenly(_by_part(rows, np.flatnonzero(pool & group), options.seed), left)
+        sample[chosen] = True
+        left -= len(chosen)
+    if left:
+        log.warning("there are only %s accounts to sample from, so all are kept", f"{pool.sum():,}")
+    return sample
+
+
+def _by_part(rows: Rows, chosen: Indices, seed: int) -> Indices:
+    line = sampling.lined_up(rows, chosen, f"sample {seed}")
+    return line[np.lexsort((rows.split[line].astype(str), rows.label[line]))]
+
+
+def _report(rows: Rows, kept: Mask) -> None:
+    labelled = kept & parts.labelled(rows)
+    said = [
+        f"{name}: {parts.class_counts(rows, chosen)}"
+        for name in parts.PARTS
+        if (chosen := labelled & (rows.split == name)).any()
+    ]
+    if (rows.fold != UNKNOWN).any():
+        said.append(f"{rows.fold.max() + 1} folds of {parts.class_counts(rows, labelled)}")
+    said += [
+        f"{count:,} {what}"
+        for count, what in (((kept & ~labelled).sum(), "unlabelled"), ((~kept).sum(), "left out"))
+        if count
+    ]
+    log.info("%s", "; ".join(said))

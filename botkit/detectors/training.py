@@ -1,0 +1,135 @@
+"""The protocol that every trainer follows: embed, split, fit, keep the model, score."""
+
+import logging
+import shutil
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from botkit.detectors import parts
+from botkit.detectors.evidence import Evidence, has_evidence
+from botkit.detectors.fitting import fit_model
+from botkit.detectors.method import Learner, method_named
+from botkit.detectors.model import Manifest
+from botkit.detectors.trials import Plan, Trial, Trials
+from botkit.errors import BotkitError, UsageError
+from botkit.features.block import Runtime
+from botkit.features.blocks import build_blocks
+from botkit.features.embed import embed
+from botkit.features.reading import Examples
+from botkit.streams import model_folder
+from botkit.streams.features import Features
+from botkit.streams.inputs import PathLike
+from botkit.streams.rows import UNKNOWN, Mask
+from botkit.streams.scores import Score
+
+log = logging.getLogger(__name__)
+
+_FEW_TO_VALIDATE = 10
+
+
+class Trained(NamedTuple):
+    scores: Iterator[Score]
+    # None after folds, unless a folder was named.
+    folder: Path | None
+
+
+def train(
+    examples: Examples,
+    learner: Learner,
+    plan: Plan | None = None,
+    *,
+    save: PathLike | None = None,
+    force: bool = False,
+    runtime: Runtime | None = None,
+) -> Trained:
+    """Scores for the test accounts and the unlabelled ones. The model is kept before any score is given."""
+    plan, runtime, folder = plan or Plan(), runtime or Runtime(), Path(save) if save else None
+    if folder:
+        model_folder.check_destination(folder, force)
+    with model_folder.staging(folder, needed=bool(folder) or not (plan.folds or plan.leave_out)) as stage:
+        features = _features(examples, learner, runtime)
+        planned = Trials(features.rows, _usable(features, plan), plan)
+        trials = planned.all()
+        if planned.rotates and folder:
+            trials.append(planned.final())
+        # With several seeds, the first seed's model is the one to keep.
+        kept = 0 if not planned.rotates else len(trials) - 1 if folder else None
+        scores, manifest = [], {}
+        for number, trial in enumerate(trials):
+            model, saved = fit_model(features, trial, learner, stage / str(number), runtime)
+            _report(features, trial, model.manifest, several=len(trials) > 1)
+            evidence = Evidence(model.manifest.reliance)
+            scores.append(model.verdicts(_marked_as_tested(features, trial), trial.scored, trial.run, evidence))
+            evidence.warn_of_rare_fields()
+            del model
+            if number == kept:
+                manifest = saved
+            else:
+                shutil.rmtree(stage / str(number))
+        if kept is not None:
+            folder = model_folder.keep(manifest, stage / str(kept), folder, force)
+            log.info("saved the model %s in %s", manifest["fingerprint"], folder)
+    if not any(len(trial.scored) for trial in trials):
+        log.warning("there is no test account and no unlabelled account, so there are no scores to write")
+    return Trained(chain.from_iterable(scores), folder)
+
+
+def _features(examples: Examples, learner: Learner, runtime: Runtime) -> Features:
+    uses_graph = method_named(learner.detector).uses_graph
+    if not isinstance(examples, Features):
+        return embed(examples, build_blocks(learner.blocks or learner.default_blocks, runtime), with_edges=uses_graph)
+    if missing := [name for name in learner.blocks or () if name not in examples.blocks]:
+        raise UsageError(
+            f"the feature file has no block {missing[0]}, only {', '.join(examples.blocks)}. "
+            f"Make it with `botkit embed --with {missing[0]}`"
+        )
+    return examples.only(learner.blocks) if learner.blocks else examples
+
+
+def _usable(features: Features, plan: Plan) -> Mask:
+    """Learning from accounts of which nothing is known would teach only which ones the collector missed."""
+    usable, labelled = has_evidence(features), parts.labelled(features.rows, plan.context)
+    blocks = ", ".join(features.blocks)
+    for name in features.blocks:
+        if labelled.any() and np.isnan(features.blocks[name][labelled]).all():
+            raise BotkitError(
+                f"no labelled account has what the block {name} is made from. "
+                "`botkit inspect` shows what the accounts have; choose blocks with --with"
+            )
+    if labelled.any() and not (usable & labelled).any():
+        raise BotkitError(
+            f"the labelled accounts have nothing but names for {blocks}, which is too little to learn from"
+        )
+    if bare := (labelled & ~usable).sum():
+        log.info("%s labelled accounts have nothing for %s, and are not learnt from", f"{bare:,}", blocks)
+    return usable
+
+
+def _marked_as_tested(features: Features, trial: Trial) -> Features:
+    split = features.rows.split.copy()
+    split[trial.scored[features.rows.label[trial.scored] != UNKNOWN]] = "test"
+    return replace(features, rows=replace(features.rows, split=split))
+
+
+def _report(features: Features, trial: Trial, manifest: Manifest, several: bool) -> None:
+    figures = manifest.validation
+    run = ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in trial.run.items())
+    log.info(
+        "%s%s learnt from %s; on %s validation accounts, AUC %.3f and macro-F1 %.3f at threshold %.3f",
+        f"{run}: " if several else "",
+        manifest.method,
+        parts.class_counts(features.rows, trial.train),
+        f"{len(trial.val):,}",
+        figures["auc"],
+        figures["macro_f1"],
+        manifest.threshold,
+    )
+    if min(figures["bots"], figures["n"] - figures["bots"]) < _FEW_TO_VALIDATE and not several:
+        log.warning(
+            "with %s to validate on, scores and threshold are rough", parts.class_counts(features.rows, trial.val)
+        )

@@ -1,0 +1,134 @@
+"""Decides who is learnt from, who validates and who is scored, for each model that a trainer fits."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from botkit.detectors import parts
+from botkit.detectors.sampling import divided, shuffled
+from botkit.errors import BotkitError, UsageError
+from botkit.streams.rows import BOT, HUMAN, UNKNOWN, Indices, Mask, Rows
+from botkit.streams.scores import Run
+
+log = logging.getLogger(__name__)
+
+EVERY_DATASET = "dataset"
+
+
+@dataclass(frozen=True)
+class Plan:
+    folds: int | None = None
+    # Each is a dataset, or several joined by +. EVERY_DATASET stands for all, in turn.
+    leave_out: Sequence[str] = ()
+    seeds: Sequence[int] = (42,)
+    context: bool = False
+
+    def __post_init__(self) -> None:
+        if self.folds and self.leave_out:
+            raise UsageError("--folds and --leave-out are two ways of testing. Choose one")
+
+
+class Trial(NamedTuple):
+    train: Indices
+    val: Indices
+    scored: Indices
+    run: Run
+
+
+class Trials:
+    """`usable` marks the accounts with enough evidence to learn from. The others may still be scored, as null."""
+
+    def __init__(self, rows: Rows, usable: Mask, plan: Plan) -> None:
+        rows.check_distinct()
+        self._rows, self._plan = rows, plan
+        self._labelled = parts.labelled(rows, plan.context)
+        self._usable = usable & self._labelled
+        self._scorable = (plan.context | ~rows.context) & ~rows.synthetic
+        if not self._labelled.any():
+            raise BotkitError(
+                "no account has a label, so there is nothing to learn from. Add labels with `unify --labels`"
+            )
+        self._given_folds = np.unique(rows.fold[self._labelled & (rows.fold != UNKNOWN)]).tolist()
+        has_split = bool((rows.split == "test").any())
+        self.rotates = bool(plan.folds or plan.leave_out or (self._given_folds and not has_split))
+        if self.rotates:
+            parts.refuse_after_synthesis(rows, "--leave-out" if plan.leave_out else "--folds")
+            if has_split:
+                log.info("testing on each part in turn, so the input's own split is not used")
+        elif not has_split and (self._labelled & (rows.split == "")).any():
+            parts.refuse_after_synthesis(rows, "a new split")
+            log.info("the input has no test part, so it is split 8:1:1, as `botkit split` would")
+
+    def all(self) -> list[Trial]:
+        make = self._left_out if self._plan.leave_out else self._folded if self.rotates else self._split
+        trials = [trial for seed in self._plan.seeds for trial in make(seed)]
+        if self._rows.seen.any():
+            log.info("%s accounts that an upstream model learnt from are not tested on", f"{self._rows.seen.sum():,}")
+        return trials
+
+    def final(self) -> Trial:
+        """The model to keep after folds: it learns from every labelled account."""
+        return self._trial(self._labelled, np.zeros(len(self._rows), bool), {"seed": self._plan.seeds[0]})
+
+    def _split(self, seed: int) -> list[Trial]:
+        rows = self._rows
+        if not (rows.split == "test").any():
+            rows = parts.with_parts(rows, self._labelled & (rows.split == ""), parts.DEFAULT_RATIO, seed)
+        tested = (rows.split == "test") | ~self._labelled
+        return [self._trial(~tested, tested, {"seed": seed}, rows.split == "val")]
+
+    def _folded(self, seed: int) -> list[Trial]:
+        rows, given, wanted = self._rows, self._given_folds, self._plan.folds
+        if not given:
+            rows = parts.with_folds(rows, self._labelled, wanted or 0, seed)
+        elif wanted not in (None, len(given)):
+            raise UsageError(f"the input has {len(given)} folds, not {wanted}. Leave --folds out, or split it again")
+        elif (missing := self._labelled & (rows.fold == UNKNOWN)).any():
+            raise BotkitError(f"account {rows.id[missing][0]} has no fold, and others do. Run `botkit split --folds K`")
+        folds = given or list(range(wanted or 0))
+        rows = replace(rows, fold=np.where(np.isin(rows.fold, folds), rows.fold, folds[0]))
+        return [self._trial(rows.fold != fold, rows.fold == fold, {"seed": seed, "fold": fold}) for fold in folds]
+
+    def _left_out(self, seed: int) -> list[Trial]:
+        rows, names = self._rows, self._rows.dataset_names()
+        trials = []
+        for target in names if list(self._plan.leave_out) == [EVERY_DATASET] else dict.fromkeys(self._plan.leave_out):
+            tested = parts.members(rows, [target] if target in names else [name.strip() for name in target.split("+")])
+            trials.append(self._trial(~tested, tested, {"seed": seed, "left_out": target}))
+        if not trials:
+            raise UsageError("no account names its dataset, so none can be left out. Name them with `unify --dataset`")
+        return trials
+
+    def _trial(self, learnt: Mask, tested: Mask, run: Run, marked_val: Mask | None = None) -> Trial:
+        rows, salt = self._rows, f"validation {run['seed']}"
+        pool = learnt & self._usable
+        val = pool & ~rows.synthetic & (False if marked_val is None else marked_val)
+        if _fewest(rows, val) == 0:
+            _, set_aside = divided(rows, np.flatnonzero(pool & ~rows.synthetic & ~val), parts.DEFAULT_RATIO[:2], salt)
+            val[set_aside] = True
+        train = pool & ~val
+        if min(_fewest(rows, train), _fewest(rows, val)) == 0:
+            raise BotkitError(self._too_few(pool, run))
+        scored = np.flatnonzero(tested & self._scorable & ~(rows.seen & self._labelled))
+        return Trial(
+            shuffled(rows, np.flatnonzero(train), salt), shuffled(rows, np.flatnonzero(val), salt), scored, run
+        )
+
+    def _too_few(self, pool: Mask, run: Run) -> str:
+        rows = self._rows
+        if rows.synthetic.any() and _fewest(rows, pool & ~rows.synthetic) == 0:
+            return (
+                "synthetic accounts cannot validate. Give the input a val part with `botkit split` before `synth-graph`"
+            )
+        where = f"without {run['left_out']}, " if "left_out" in run else ""
+        return (
+            f"{where}there are {parts.class_counts(rows, pool)} to learn from, and a detector needs at least two of "
+            "each class. Add labelled accounts"
+        )
+
+
+def _fewest(rows: Rows, chosen: Mask) -> int:
+    return min(int((rows.label[chosen] == label).sum()) for label in (BOT, HUMAN))

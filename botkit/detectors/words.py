@@ -1,0 +1,67 @@
+"""A short text as one number: the logit of a linear model over its words."""
+
+import re
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from botkit.detectors.method import Floats
+from botkit.streams.rows import Indices, Mask, Objects
+from botkit.streams.text import URL
+
+# Words are hashed, so a model folder holds no account's words.
+_BUCKETS = 1 << 18
+_FOLDS = 5
+# Chinese and Japanese put no space between words, so each character stands for one.
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+|[^\w\s]")
+
+
+def _bags(texts: Sequence[str] | Objects) -> tuple[Indices, Indices, Floats]:
+    """The row, bucket and value of each entry of a sparse matrix whose rows have unit length."""
+    bags = [set(_WORD.findall(URL.sub("http", text).lower())) for text in texts]
+    sizes = np.array(list(map(len, bags)), np.intp)
+    buckets = [zlib.crc32(word.encode(errors="replace")) for bag in bags for word in sorted(bag)]
+    values: Floats = 1 / np.sqrt(np.repeat(sizes, sizes))
+    return np.repeat(np.arange(len(bags)), sizes), np.array(buckets, np.intp) % _BUCKETS, values
+
+
+def word_logits(texts: Objects, weights: NDArray[np.float32]) -> Floats:
+    """NaN for an unknown text."""
+    known = np.not_equal(texts, np.array(None))
+    rows, buckets, values = _bags(texts[known])
+    logits = np.full(len(texts), np.nan)
+    logits[known] = np.bincount(rows, values * weights[buckets], known.sum())
+    return logits
+
+
+def fit_words(texts: Objects, is_bot: Mask) -> tuple[NDArray[np.float32], Floats] | None:
+    """The weight of each bucket, and each text's logit from a model that never saw it; None for too few texts.
+
+    A classifier trained on in-sample logits would trust them far more than they deserve.
+    """
+    from scipy.sparse import csr_matrix
+    from sklearn.linear_model import LogisticRegression
+
+    known = np.not_equal(texts, np.array(None))
+    labels = is_bot[known]
+    rows, buckets, values = _bags(texts[known])
+    if min(labels.sum(), (~labels).sum()) < _FOLDS or not len(buckets):
+        return None
+    used, columns = np.unique(buckets, return_inverse=True)
+    matrix = csr_matrix((values, (rows, columns)), (len(labels), len(used)))
+
+    def fitted(chosen: Mask) -> Floats:
+        model = LogisticRegression(solver="liblinear", dual=True, class_weight="balanced", random_state=0, max_iter=300)
+        weights: Floats = model.fit(matrix[chosen], labels[chosen]).coef_[0]
+        return weights
+
+    folds = np.where(labels, labels.cumsum(), (~labels).cumsum()) % _FOLDS
+    held_out, logits = np.empty(len(labels)), np.full(len(texts), np.nan)
+    for fold in range(_FOLDS):
+        held_out[folds == fold] = matrix[folds == fold] @ fitted(folds != fold)
+    logits[known] = held_out
+    weights = np.zeros(_BUCKETS, np.float32)
+    weights[used] = fitted(np.ones(len(labels), bool))
+    return weights, logits

@@ -1,0 +1,51 @@
+"""Gathers the edges between the accounts of a stream."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from itertools import count
+
+import numpy as np
+
+from botkit.streams.accounts import Account, Identity
+from botkit.streams.features import Edges
+
+INFERRED = "inferred:"
+
+
+class EdgeCollector:
+    """Numbers every account that an edge names, since an edge may come before the account it points at."""
+
+    def __init__(self) -> None:
+        self._numbers: defaultdict[Identity, int] = defaultdict(count().__next__)
+        self._rows = array("q")
+        self._ends: defaultdict[str, tuple[array[int], array[int]]] = defaultdict(lambda: (array("q"), array("q")))
+
+    def add(self, accounts: Iterable[Account]) -> None:
+        for account in accounts:
+            platform = account.get("platform", "")
+            self._rows.append(self._numbers[platform, account["id"]])
+            self._add(platform, "", account.get("edges", {}))
+            self._add(platform, INFERRED, account.get("inferred_edges", {}))
+
+    def _add(self, platform: str, prefix: str, relations: Mapping[str, list[str]]) -> None:
+        for relation, others in relations.items():
+            if relation == "followed_by":
+                theirs, own = self._ends[f"{prefix}follows"]
+            else:
+                own, theirs = self._ends[prefix + relation]
+            own.extend([self._rows[-1]] * len(others))
+            theirs.extend([self._numbers[platform, other] for other in others])
+
+    def edges(self) -> Edges:
+        """Each edge once, whichever end told of it. Those that lead outside the stream are left out."""
+        size = len(self._rows)
+        row_of = np.full(len(self._numbers), -1)
+        row_of[self._rows] = np.arange(size)
+        codes = {}
+        for relation, (sources, targets) in sorted(self._ends.items()):
+            source, target = row_of[np.asarray(sources)], row_of[np.asarray(targets)]
+            if (inside := (source >= 0) & (target >= 0)).any():
+                codes[relation] = np.unique(source[inside] * size + target[inside])
+        index = np.stack(np.divmod(np.concatenate([np.zeros(0, np.int64), *codes.values()]), size))
+        return Edges(index, np.repeat(np.arange(len(codes)), list(map(len, codes.values()))), list(codes))

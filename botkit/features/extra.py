@@ -1,0 +1,38 @@
+"""The block `extra.COLUMN`: one of the user's own fields, as a number where it is one, else as text."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from botkit.errors import BotkitError
+from botkit.features.block import Block
+from botkit.streams.accounts import Account
+from botkit.streams.features import BlockRecipe, Matrix
+
+PREFIX = "extra."
+_LARGEST = 1e30
+
+
+def build(name: str) -> Block:
+    column = name.removeprefix(PREFIX)
+
+    def value(account: Account) -> object:
+        found = account.get("extra", {}).get(column)
+        if isinstance(found, dict | list) or (isinstance(found, int | float) and abs(found) > _LARGEST):
+            raise BotkitError(f"account {account['id']}: {name} is not a plain number or text. Convert it with jq")
+        return None if found == "" else found
+
+    def numbers(accounts: Sequence[Account]) -> Matrix:
+        # The second column is the same for everyone who has the field. It tells a text from an unknown value.
+        rows = [
+            (found if isinstance(found, int | float) else math.nan, math.nan if found is None else 1)
+            for found in map(value, accounts)
+        ]
+        return np.array(rows, np.float32)
+
+    def text(account: Account) -> str | None:
+        return found if isinstance(found := value(account), str) else None
+
+    recipe = BlockRecipe({}, [name, f"{name}_known"], [[name], [name]], {name: name})
+    return Block(recipe, numbers, texts={name: text})

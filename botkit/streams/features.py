@@ -1,0 +1,98 @@
+"""The feature table: accounts as rows of numbers, with the graph between them. See docs/streams.md."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from botkit.streams.rows import Indices, Mask, Objects, Rows
+
+Matrix = NDArray[np.float32]
+
+
+class BlockRecipe(msgspec.Struct, frozen=True):
+    """How a block was made, and what its columns mean."""
+
+    options: dict[str, Any]
+    names: list[str]
+    # For each column, what it is made from: "profile.FIELD", "posts", "edges" or "extra.COLUMN".
+    sources: list[list[str]]
+    # The same for each column of text.
+    texts: dict[str, str] = {}
+
+
+class Recipe(msgspec.Struct, frozen=True):
+    blocks: dict[str, BlockRecipe]
+    # What each enricher noted on the accounts.
+    provenance: dict[str, Any] = {}
+
+    def sources(self) -> list[str]:
+        return sorted({source for block in self.blocks.values() for sources in block.sources for source in sources})
+
+
+class Edges(NamedTuple):
+    """Each edge once, as PyTorch Geometric lays them out. An inferred relation is named "inferred:STRATEGY"."""
+
+    ends: NDArray[np.int64]  # [2, edges]: source rows, then target rows
+    type: NDArray[np.int64]  # [edges]: positions in `relations`
+    relations: list[str]
+
+
+@dataclass(frozen=True)
+class Features:
+    rows: Rows
+    recipe: Recipe
+    # [rows, columns] for each block, NaN where unknown.
+    blocks: Mapping[str, Matrix]
+    # Texts that a detector must learn a vocabulary from, None where unknown.
+    texts: Mapping[str, Objects] = field(default_factory=dict)
+    edges: Edges | None = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, chosen: Indices) -> Self:
+        """Some rows, without the graph."""
+        return replace(
+            self,
+            rows=self.rows.take(chosen),
+            blocks={name: values[chosen] for name, values in self.blocks.items()},
+            texts={name: texts[chosen] for name, texts in self.texts.items()},
+            edges=None,
+        )
+
+    def only(self, blocks: Collection[str]) -> Self:
+        recipes = {name: self.recipe.blocks[name] for name in blocks}
+        return replace(
+            self,
+            recipe=Recipe(recipes, self.recipe.provenance),
+            blocks={name: self.blocks[name] for name in blocks},
+            texts={name: self.texts[name] for recipe in recipes.values() for name in recipe.texts},
+        )
+
+    def _made_from(self, block: str, source: str) -> Mask:
+        return np.array([source in sources for sources in self.recipe.blocks[block].sources], bool)
+
+    def known(self, source: str) -> Mask:
+        """The rows that have a value made from `source`."""
+        found = np.zeros(len(self), bool)
+        for name, values in self.blocks.items():
+            found |= ~np.isnan(values)[:, self._made_from(name, source)].all(axis=1)
+        return found
+
+    def without(self, source: str) -> Self:
+        """The table as it would be had `source` not been collected."""
+        blank = np.float32("nan")
+        lost = {
+            name for block in self.recipe.blocks.values() for name, origin in block.texts.items() if origin == source
+        }
+        return replace(
+            self,
+            blocks={
+                name: np.where(self._made_from(name, source), blank, values) for name, values in self.blocks.items()
+            },
+            texts={name: np.full(len(self), None) if name in lost else texts for name, texts in self.texts.items()},
+        )

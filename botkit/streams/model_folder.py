@@ -1,0 +1,146 @@
+"""A model on disk: `model.json`, and a folder of weights that it names and holds the checksums of.
+
+Replacing `model.json` is the one step that switches from an old model to a new one, so a reader never sees half.
+"""
+
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from botkit.errors import BotkitError, UsageError
+from botkit.streams import limits
+from botkit.streams.outputs import atomic_file, beside
+from botkit.streams.versions import check_version
+
+FORMAT_VERSION = 1
+MANIFEST = "model.json"
+_DEFAULT_NAME = "botkit-model"
+_FINGERPRINT = re.compile(r"[0-9a-f]{12}")
+
+
+def _checksums(weights: Path) -> dict[str, str]:
+    found = {}
+    for path in sorted(filter(Path.is_file, weights.rglob("*"))):
+        with path.open("rb") as file:
+            found[path.relative_to(weights).as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
+    return found
+
+
+def _fingerprint(manifest: dict[str, Any]) -> str:
+    described = {key: value for key, value in manifest.items() if key not in ("fingerprint", "versions")}
+    return hashlib.sha256(msgspec.json.encode(described, order="sorted")).hexdigest()[:12]
+
+
+def sealed(description: dict[str, Any], weights: Path) -> dict[str, Any]:
+    """The whole manifest: the description, the weights' checksums, and a fingerprint of both."""
+    manifest = {"format_version": FORMAT_VERSION, **description, "files": _checksums(weights)}
+    return {"fingerprint": _fingerprint(manifest), **manifest}
+
+
+def _manifest_in(folder: Path) -> dict[str, Any]:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise BotkitError(f"{folder} is not a botkit model: it has no {MANIFEST}. `botkit train --save DIR` makes one")
+    try:
+        with path.open("rb") as file:
+            manifest = msgspec.json.decode(file.read(limits.RECORD_BYTES), type=dict[str, Any])
+    except (msgspec.MsgspecError, UnicodeDecodeError) as error:
+        raise damaged_model(folder, f"{MANIFEST}: {error}") from None
+    check_version(path, manifest.get("format_version"), FORMAT_VERSION)
+    if not _FINGERPRINT.fullmatch(str(manifest.get("fingerprint"))):
+        raise damaged_model(folder, f"{MANIFEST} has no fingerprint")
+    return manifest
+
+
+def damaged_model(folder: Path, cause: object) -> BotkitError:
+    return BotkitError(f"the model {folder} is damaged ({cause}). Copy or train it again")
+
+
+def open_folder(folder: Path) -> tuple[dict[str, Any], Path]:
+    """The manifest, and the folder of weights, once that is known to hold the files that were saved and no others."""
+    manifest = _manifest_in(folder)
+    weights = folder / manifest["fingerprint"]
+    found = {name: digest for name, digest in _checksums(weights).items() if not Path(name).name.startswith(".")}
+    if found != manifest.get("files"):
+        raise damaged_model(folder, f"the files in {weights} are not those that were saved")
+    return manifest, weights
+
+
+def check_destination(folder: Path, force: bool) -> None:
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return
+    if not (folder / MANIFEST).is_file() or b'"fingerprint"' not in (folder / MANIFEST).read_bytes():
+        raise UsageError(f"{folder} exists and is not a botkit model. Save the model under another name")
+    if not force:
+        raise UsageError(f"there is already a model in {folder}. Replace it with --force, or choose another name")
+
+
+@contextmanager
+def staging(folder: Path | None, needed: bool) -> Iterator[Path]:
+    """A hidden folder beside where a model will be kept, so that keeping it is a rename. Scratch, if none will be."""
+    target = (folder or Path("" if needed else tempfile.gettempdir(), _DEFAULT_NAME)).resolve()
+    stage = beside(next((path for path in reversed([target, *target.parents]) if not path.exists()), target))
+    try:
+        stage.mkdir()
+    except OSError as error:
+        raise BotkitError(f"cannot write the model {target}: {error.strerror}. Choose a place with --save") from error
+    try:
+        yield stage
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+
+
+def keep(manifest: dict[str, Any], weights: Path, folder: Path | None, force: bool) -> Path:
+    """Move staged weights into `folder`, or into a new folder of the current one. Returns where the model is."""
+    whole = weights.with_name(f"{weights.name}.whole")
+    whole.mkdir()
+    weights = weights.rename(whole / manifest["fingerprint"])
+    for name in manifest["files"]:
+        with (weights / name).open("rb") as file:
+            os.fsync(file.fileno())
+    with atomic_file(whole / MANIFEST) as file:
+        file.write(msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n")
+    if folder is None:
+        names = (Path(f"{_DEFAULT_NAME}-{number}" if number > 1 else _DEFAULT_NAME) for number in count(1))
+        return next(name for name in names if _claim(whole, name))
+    check_destination(folder, force)
+    if folder.exists():
+        _replace(whole, weights, folder)
+    else:
+        folder.resolve().parent.mkdir(parents=True, exist_ok=True)
+        whole.rename(folder.resolve())
+    return folder
+
+
+def _claim(whole: Path, name: Path) -> bool:
+    try:
+        name.mkdir()
+    except FileExistsError:
+        return False
+    whole.replace(name)
+    return True
+
+
+def _replace(whole: Path, weights: Path, folder: Path) -> None:
+    old = (
+        re.search(rb'"fingerprint":\s*"(\w{12})"', path.read_bytes()) if (path := folder / MANIFEST).exists() else None
+    )
+    if (folder / weights.name).exists():
+        # The same model again. Its files are replaced one by one, which repairs any that were damaged.
+        for file in filter(Path.is_file, list(weights.rglob("*"))):
+            (target := folder / file.relative_to(whole)).parent.mkdir(parents=True, exist_ok=True)
+            file.replace(target)
+    else:
+        weights.rename(folder / weights.name)
+    (whole / MANIFEST).replace(folder / MANIFEST)
+    if old and old[1].decode() != weights.name:
+        shutil.rmtree(folder / old[1].decode(), ignore_errors=True)

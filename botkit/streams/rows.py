@@ -1,0 +1,99 @@
+"""Who each row of a table is: everything about an account that is never a feature."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from botkit.errors import BotkitError
+from botkit.streams.accounts import Account, Identity
+
+Mask = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+Objects = NDArray[np.object_]
+
+BOT, HUMAN, UNKNOWN = 1, 0, -1
+LABEL_CODES = {"bot": BOT, "human": HUMAN, None: UNKNOWN}
+STRINGS = ("id", "platform", "handle", "dataset", "domain", "split", "observed_at")
+FLAGS = ("context", "synthetic", "seen", "has_edges")
+
+
+def objects(values: Sequence[Any]) -> Objects:
+    return np.fromiter(values, object, len(values))
+
+
+def identity_hashes(identities: Iterable[Identity], salt: str) -> NDArray[np.uint64]:
+    """A number for each account that depends on nothing but its identity and the salt."""
+    digests = (blake2b(f"{salt}\0{platform}\0{name}".encode(), digest_size=8).digest() for platform, name in identities)
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One array per field. An unknown string is empty, and an unknown label or fold is -1."""
+
+    id: Objects
+    platform: Objects
+    handle: Objects
+    dataset: Objects
+    domain: Objects
+    split: Objects
+    observed_at: Objects
+    # A tuple of names in each row.
+    also_in: Objects
+    label: NDArray[np.int8]
+    fold: NDArray[np.int32]
+    context: Mask
+    synthetic: Mask
+    seen: Mask
+    # Whether the account's edges were collected, so that having none means being isolated.
+    has_edges: Mask
+
+    @classmethod
+    def of(cls, accounts: Sequence[Account]) -> Self:
+        columns: dict[str, Any] = {key: objects([one.get(key, "") for one in accounts]) for key in STRINGS}
+        columns |= {key: np.array([one.get(key, False) for one in accounts], bool) for key in FLAGS}
+        columns |= {
+            "handle": objects([one.get("profile", {}).get("handle", "") for one in accounts]),
+            "also_in": objects([tuple(one.get("also_in", ())) for one in accounts]),
+            "label": np.array([LABEL_CODES[one.get("label")] for one in accounts], np.int8),
+            "fold": np.array([one.get("fold", UNKNOWN) for one in accounts], np.int32),
+            "has_edges": np.array(["edges" in one for one in accounts], bool),
+        }
+        return cls(**columns)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(**{key: np.concatenate([getattr(part, key) for part in parts]) for key in vars(parts[0])})
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+    def take(self, chosen: Indices | Mask) -> Self:
+        return type(self)(**{key: column[chosen] for key, column in vars(self).items()})
+
+    def identities(self) -> Iterable[Identity]:
+        return zip(self.platform, self.id, strict=True)
+
+    def dataset_names(self) -> list[str]:
+        return sorted(set(self.dataset).union(*set(self.also_in)) - {""})
+
+    def members(self, datasets: Iterable[str]) -> Mask:
+        """The rows in any of the datasets, as their own or through `also_in`."""
+        wanted = set(datasets)
+        pairs = zip(self.dataset, self.also_in, strict=True)
+        return np.array([own in wanted or not wanted.isdisjoint(others) for own, others in pairs], bool)
+
+    def check_distinct(self) -> None:
+        if len(set(self.id)) == len(self):
+            return
+        (_, account_id), copies = Counter(self.identities()).most_common(1)[0]
+        if copies > 1:
+            raise BotkitError(
+                f"the account {account_id} comes {copies} times, so it could be both learnt from and tested on. "
+                "Pass the stream through `botkit unify`, which merges repeated accounts"
+            )

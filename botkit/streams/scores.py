@@ -1,0 +1,57 @@
+"""The score stream: one verdict to a line. See docs/streams.md."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Annotated, Any, Required, TypedDict
+
+import msgspec
+
+from botkit.streams import jsonl
+from botkit.streams.accounts import Id, Label, Part, conforming
+from botkit.streams.inputs import Input, PathLike, open_inputs
+from botkit.streams.rejects import Rejects
+
+Probability = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+
+class Run(TypedDict, total=False):
+    seed: int
+    fold: int
+    left_out: str
+    condition: str
+
+
+class Score(TypedDict, total=False):
+    id: Required[Id]
+    platform: str
+    handle: str
+    dataset: str
+    also_in: list[str]
+    domain: str
+    split: Part
+    label: Label | None
+    score: Required[Probability | None]
+    prediction: Label | None
+    threshold: Probability
+    evidence: list[str]
+    warnings: list[str]
+    observed_at: str
+    method: str
+    model: str
+    run: Run
+    seen: bool
+
+
+def check_score(record: Any) -> Score:
+    if isinstance(record, dict) and type(record.get("id")) is int:
+        record["id"] = str(record["id"])
+    return conforming(record, Score, "this is not a score, as `botkit train` and `botkit score` write them")
+
+
+def scores_in(inputs: Iterable[Input], rejects: Rejects | None = None) -> Iterator[Score]:
+    for opened in inputs:
+        yield from jsonl.read_records(opened, check_score, rejects)
+
+
+def read_scores(paths: Sequence[PathLike], rejects: Rejects | None = None) -> Iterator[Score]:
+    """The scores in JSONL files, or in stdin when no file is named."""
+    return scores_in(open_inputs(paths), rejects)
