@@ -7,7 +7,7 @@ import numpy as np
 
 from botkit.errors import BotkitError
 from botkit.features.block import Block
-from botkit.features.edges import EdgeCollector
+from botkit.graphs.edges import EdgeCollector
 from botkit.streams.accounts import Account
 from botkit.streams.batches import batches
 from botkit.streams.features import Features, Recipe

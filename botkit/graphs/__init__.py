@@ -1,0 +1,1 @@
+"""The graph type; walks, embeddings and centralities; completion and synthesis."""
