@@ -23,6 +23,8 @@ COMMANDS = [
     "embed",
     "train",
     "score",
+    "eval",
+    "demo",
 ]
 
 app = typer.Typer(

@@ -60,7 +60,10 @@ def trainer(learner_from: Callable[..., "Learner"]) -> Callable[..., None]:
             if save:
                 check_destination(save, force)
             examples = read_examples(inputs or [], pipes.rejects, console.counted)
-            write_records(train(examples, learner, plan, save=save, force=force, runtime=runtime).scores, pipes.output)
+            trained = train(examples, learner, plan, save=save, force=force, runtime=runtime)
+            if trained.folder:
+                console.log.info("saved the model in %s", trained.folder)
+            write_records(trained.scores, pipes.output)
 
     return with_options_of(run, learner_from)
 

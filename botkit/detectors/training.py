@@ -73,7 +73,6 @@ def train(
                 shutil.rmtree(stage / str(number))
         if kept is not None:
             folder = model_folder.keep(manifest, stage / str(kept), folder, force)
-            log.info("saved the model %s in %s", manifest["fingerprint"], folder)
     if not any(len(trial.scored) for trial in trials):
         log.warning("there is no test account and no unlabelled account, so there are no scores to write")
     return Trained(chain.from_iterable(scores), folder)

@@ -1,0 +1,74 @@
+"""botkit eval"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, cast
+
+from typer import Option
+
+from botkit.cli.eval_table import as_table
+from botkit.cli.options import DEFAULT_SEED, Inputs, Output, RejectsFile, Seed
+from botkit.cli.pipes import connect
+from botkit.cli.runtime import runtime_with
+from botkit.errors import BotkitError
+from botkit.streams.inputs import open_input
+from botkit.streams.jsonl import write_records
+from botkit.streams.rejects import Rejects
+from botkit.streams.scores import Score, scores_in
+
+_JSON_LINES = re.compile(rb"(\xef\xbb\xbf)?\s*(\{|$)")
+
+
+def run(
+    inputs: Inputs = None,
+    output: Output = None,
+    labels: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Take the labels from a table, a stream or a dataset.")
+    ] = None,
+    threshold: Annotated[
+        float | None, Option(metavar="SCORE", help="Call this score and above a bot.  [default: the model's, else 0.5]")
+    ] = None,
+    table: Annotated[bool, Option("--table", help="Write the table, even into a pipe or a file.")] = False,
+    seed: Seed = DEFAULT_SEED,
+    rejects: RejectsFile = None,
+) -> None:
+    """Measure scores against labels, with intervals and baselines: a table on a terminal, else JSONL.
+
+    \b
+      botkit train accounts.jsonl --folds 5 | botkit eval
+      botkit eval forest.jsonl outside.csv --labels labels.csv | jq 'select(.dataset == "all").auc'
+    """
+    paths = inputs or [Path("-")]
+    with connect([*paths, *(labels or [])], output, rejects) as pipes:
+        runtime_with(None)
+
+        from botkit.evaluation.evaluate import evaluate
+
+        known = None
+        if labels:
+            from botkit.sources.labels import read_labels
+
+            known = read_labels(labels, rejects=pipes.rejects)
+        files = {"stdin" if str(path) == "-" else str(path): _scores(path, threshold, pipes.rejects) for path in paths}
+        lines = list(evaluate(files, labels=known, threshold=threshold, seed=seed))
+        if table or pipes.output.isatty():
+            pipes.output.write(as_table(lines).encode())
+        else:
+            write_records(lines, pipes.output)
+
+
+def _scores(path: Path, threshold: float | None, rejects: Rejects) -> Iterator[Score]:
+    with open_input(path) as opened:
+        if _JSON_LINES.match(opened.head):
+            yield from scores_in([opened], rejects)
+            return
+        from botkit.sources.tables import outside_scores
+
+        for record in outside_scores(opened, rejects):
+            if threshold is None and not 0 <= (record["score"] or 0) <= 1:
+                raise BotkitError(
+                    f"{opened.name}: account {record['id']} has the score {record['score']}, which is no probability. "
+                    "Say where bots begin with --threshold"
+                )
+            yield cast(Score, record)

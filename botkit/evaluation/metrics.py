@@ -1,0 +1,126 @@
+"""Every metric, from counts of accounts. A leading axis holds bootstrap replicates, so all are worked out at once."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from botkit.detectors.method import Floats
+from botkit.streams.rows import Indices, Mask
+
+METRICS = ("accuracy", "precision", "recall", "f1", "macro_f1", "mcc", "auc", "average_precision", "brier", "ece")
+REPLICATES = 1000
+
+_CALIBRATION_BINS = 10
+_LEVELS_PER_CLASS = 64
+
+
+class Outcomes(NamedTuple):
+    """One entry for each scored account."""
+
+    is_bot: Mask
+    score: Floats
+    flagged: Mask
+
+    def take(self, chosen: Indices | Mask) -> Self:
+        return type(self)(self.is_bot[chosen], self.score[chosen], self.flagged[chosen])
+
+
+class _Cells(NamedTuple):
+    """Accounts that no metric tells apart, in rising order of score."""
+
+    level: Indices
+    is_bot: Mask
+    flagged: Mask
+    accounts: Indices
+    mean_score: Floats
+    mean_squared_error: Floats
+
+
+def _cells(outcomes: Outcomes, level: Indices) -> _Cells:
+    keys, cell_of, accounts = np.unique(
+        level * 4 + outcomes.is_bot * 2 + outcomes.flagged, return_inverse=True, return_counts=True
+    )
+    sums = (np.bincount(cell_of, values) for values in (outcomes.score, (outcomes.score - outcomes.is_bot) ** 2))
+    return _Cells(keys // 4, keys & 2 > 0, keys & 1 > 0, accounts, *(total / accounts for total in sums))
+
+
+def _calibration_bin(score: Floats) -> Indices:
+    return np.clip(score * _CALIBRATION_BINS + 1e-9, 0, _CALIBRATION_BINS - 1).astype(np.intp)
+
+
+def _summed(values: Floats, group: Indices) -> Floats:
+    """Sums the columns of each group. Groups are runs."""
+    return np.add.reduceat(values, np.flatnonzero(np.diff(group, prepend=-1)), axis=1)
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def _metrics(cells: _Cells, counts: NDArray[np.integer]) -> Floats:
+    """[replicates, METRICS] from [replicates, cells]. NaN where a metric is undefined."""
+    weights = counts.astype(float)
+    bots, humans = weights * cells.is_bot, weights * ~cells.is_bot
+    caught, missed = bots @ cells.flagged, bots @ ~cells.flagged
+    accused, cleared = humans @ cells.flagged, humans @ ~cells.flagged
+    all_bots, all_humans, errors = caught + missed, accused + cleared, missed + accused
+    total = all_bots + all_humans
+    # With one class absent these have a value, but one that would mislead.
+    if_bots, if_both = np.where(all_bots > 0, 1, np.nan), np.where(all_bots * all_humans > 0, 1, np.nan)
+    f1 = 2 * caught / (2 * caught + errors) * if_bots
+
+    bots_at, humans_at = _summed(bots, cells.level), _summed(humans, cells.level)
+    humans_below = humans_at.cumsum(axis=1) - humans_at
+    bots_from = all_bots[:, None] - bots_at.cumsum(axis=1) + bots_at
+    precision_from = bots_from / np.maximum(bots_from + all_humans[:, None] - humans_below, 1)
+    if_probabilities = 1 if ((cells.mean_score >= 0) & (cells.mean_score <= 1)).all() else np.nan
+    gaps = _summed(weights * (cells.mean_score - cells.is_bot), _calibration_bin(cells.mean_score))
+    return np.column_stack(
+        [
+            (caught + cleared) / total,
+            caught / (caught + accused),
+            caught / all_bots,
+            f1,
+            (f1 + 2 * cleared / (2 * cleared + errors)) / 2 * if_both,
+            (caught * cleared - accused * missed)
+            / np.sqrt(all_bots * all_humans * (caught + accused) * (cleared + missed)),
+            (bots_at * (humans_below + humans_at / 2)).sum(axis=1) / (all_bots * all_humans),
+            (bots_at * precision_from).sum(axis=1) / all_bots * if_both,
+            weights @ cells.mean_squared_error / total * if_probabilities,
+            np.abs(gaps).sum(axis=1) / total * if_probabilities,
+        ]
+    )
+
+
+def measure(outcomes: Outcomes) -> Floats:
+    """The value of each of METRICS."""
+    if not len(outcomes.score):
+        return np.full(len(METRICS), np.nan)
+    cells = _cells(outcomes, np.unique(outcomes.score, return_inverse=True)[1])
+    values: Floats = _metrics(cells, cells.accounts[None])[0]
+    return values
+
+
+def baseline(is_bot: Mask) -> Floats:
+    """The metrics of always guessing the commoner class, or "bot" in a tie."""
+    guess = np.full(len(is_bot), 2 * is_bot.sum() >= len(is_bot))
+    return measure(Outcomes(is_bot, guess.astype(float), guess))
+
+
+def replicates(outcomes: Outcomes, exact: Floats, random: np.random.Generator) -> Floats:
+    """[REPLICATES, METRICS] on accounts drawn with replacement.
+
+    Scores are first put in narrow bins, so the cost does not grow with the accounts. The small shift that this causes
+    is measured on the sample itself, against `exact`, and taken out.
+    """
+    size = len(outcomes.score)
+    if not size:
+        return np.full((REPLICATES, len(METRICS)), np.nan)
+    edges = np.unique(outcomes.score)
+    if len(edges) > 2 * _LEVELS_PER_CLASS:
+        ranks = np.linspace(0, 1, _LEVELS_PER_CLASS)
+        classes = [outcomes.score[chosen] for chosen in (outcomes.is_bot, ~outcomes.is_bot) if chosen.any()]
+        edges = np.unique([np.quantile(scores, ranks) for scores in classes])
+    cells = _cells(outcomes, np.searchsorted(edges, outcomes.score, "right") + _calibration_bin(outcomes.score))
+    drawn = _metrics(cells, random.multinomial(size, cells.accounts / size, REPLICATES))
+    lowest = np.where(np.array(METRICS) == "mcc", -1, 0)
+    shifted: Floats = np.clip(drawn + exact - _metrics(cells, cells.accounts[None]), lowest, 1)
+    return shifted

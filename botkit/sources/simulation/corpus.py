@@ -1,0 +1,170 @@
+"""Generates the demo corpus, one account at a time."""
+
+import math
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from random import Random
+from typing import NamedTuple
+
+from botkit.sources.simulation.cast import ERAS, HUMANS, KINDS, Era, Kind
+from botkit.sources.simulation.phrases import BIOS, PLACES, SCHEDULERS, SYLLABLES, TOPICS, VOICES
+from botkit.streams.accounts import Account, Post, Profile
+from botkit.streams.times import spell
+
+PLATFORM = "simulated"
+
+_TOPIC_NAMES = list(TOPICS)
+_TRIES = 6
+
+
+class _Role(NamedTuple):
+    kind: Kind
+    topic: str
+
+
+def simulate(accounts: int, seed: int = 42, max_posts: int = 20) -> Iterator[Account]:
+    """Labelled accounts in three eras, with posts, mentions and follows among them."""
+    world = _World(accounts, seed, max_posts)
+    return map(world.account, range(accounts))
+
+
+class _World:
+    def __init__(self, size: int, seed: int, max_posts: int) -> None:
+        self.size, self.seed, self.max_posts = size, seed, max_posts
+        self._role = lru_cache(1 << 16)(self._role_of)
+
+    def _bits(self, number: int) -> int:
+        """SplitMix64. Any account can tell who another is from its number, so none need be remembered."""
+        bits = (number + (self.seed << 32) + 1) * 0x9E3779B97F4A7C15 % 2**64
+        bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        bits = (bits ^ bits >> 27) * 0x94D049BB133111EB % 2**64
+        return bits ^ bits >> 31
+
+    def _role_of(self, number: int) -> _Role:
+        bits, era = self._bits(number), ERAS[number % len(ERAS)]
+        kinds = era.bots if bits % 1000 < era.bot_share * 1000 else HUMANS
+        return _Role(KINDS[kinds[(bits >> 16) % len(kinds)]], _TOPIC_NAMES[(bits >> 40) % len(TOPICS)])
+
+    def _name(self, number: int) -> str:
+        bits = self._bits(number) >> 20
+        return "".join(SYLLABLES[(bits >> 4 * place) % len(SYLLABLES)] for place in range(3 + bits % 3))
+
+    def _others(self, number: int, role: _Role, count: int, random: Random) -> list[int]:
+        """Accounts of the same era, more often the early ones, and more often of the same class and topic."""
+        peers = range(number % len(ERAS), self.size, len(ERAS))
+        chosen: dict[int, None] = {}
+        for _ in range(count):
+            label = role.kind.label if random.random() < (0.55 if role.kind.label == "bot" else 0.85) else None
+            topic = role.topic if random.random() < 0.5 else None
+            for _ in range(_TRIES):
+                other = peers[int(len(peers) * random.random() ** 2.5)]
+                theirs = self._role(other)
+                if label in (None, theirs.kind.label) and topic in (None, theirs.topic):
+                    break
+            chosen[other] = None
+        return [other for other in chosen if other != number]
+
+    def account(self, number: int) -> Account:
+        random = Random(self._bits(number))
+        era, role = ERAS[number % len(ERAS)], self._role(number)
+        camouflaged = role.kind.label == "bot" and random.random() < era.camouflaged
+        looks = KINDS[random.choice(HUMANS)] if camouflaged else role.kind
+        observed = datetime(era.year, 6, 30, tzinfo=UTC)
+        age = min(max(random.lognormvariate(math.log(looks.age_days), 0.7), 3), 3200)
+        profile = _profile(self._name(number), looks, era, role.topic, age, random)
+        profile["created_at"] = spell(observed - timedelta(days=age))
+        # The early accounts are those that others follow most.
+        profile["followers"] += int(40 * (self.size / (number + 1)) ** 0.6 * random.random())
+        follows = self._others(number, role, int(math.log1p(profile["following"]) * random.expovariate(1.2)), random)
+        friends = self._others(number, role, 3, random) if self.max_posts else []
+        posts = list(self._posts(number, role, looks, profile["posts"], age, friends, observed, random))
+        mentioned = list(dict.fromkeys(other for post in posts for other in post.get("mentions", ())))
+        return {
+            "id": _id(number),
+            "platform": PLATFORM,
+            "dataset": era.name,
+            "domain": era.name,
+            "label": role.kind.label,
+            "observed_at": spell(observed),
+            "profile": profile,
+            "posts": posts,
+            "edges": {key: ids for key, ids in (("follows", list(map(_id, follows))), ("mentions", mentioned)) if ids},
+        }
+
+    def _posts(
+        self,
+        number: int,
+        role: _Role,
+        looks: Kind,
+        total: int,
+        age: float,
+        friends: list[int],
+        time: datetime,
+        random: Random,
+    ) -> Iterator[Post]:
+        # Half of the camouflaged bots post exactly as the human they copy. The others slip now and then.
+        slips = random.choice((0.0, 0.4))
+        scheduled = random.random() < (role.kind if slips else looks).on_schedule
+        app = random.choice(SCHEDULERS if scheduled and random.random() < 0.7 else ERAS[number % len(ERAS)].apps)
+        count = min(total, random.randint((self.max_posts + 2) // 3, self.max_posts))
+        gap, born = age / (total + 1), time - timedelta(days=age)
+        for position in range(count):
+            kind = role.kind if random.random() < slips else looks
+            time = max(time - timedelta(days=gap if scheduled else gap * random.lognormvariate(-1.1, 1.5)), born)
+            topic = role.topic if random.random() < 0.75 else random.choice(_TOPIC_NAMES)
+            voice = kind.voice if random.random() < 0.85 else random.choice(list(VOICES))
+            text = random.choice(VOICES[voice]).format(*random.sample(TOPICS[topic], 2))
+            post: Post = {"id": f"{_id(number)}-{position}", "text": text, "created_at": spell(time), "client": app}
+            if random.random() < kind.reposts:
+                yield post | {"kind": "repost"}
+                continue
+            answered = [random.choice(friends)] if friends and random.random() < kind.replies else []
+            tags = [topic] if random.random() < kind.links / 2 + 0.05 else []
+            urls = [f"https://example.org/{random.getrandbits(20):x}"] if random.random() < kind.links else []
+            post["text"] = " ".join(
+                [*(f"@{self._name(other)}" for other in answered), text, *(f"#{tag}" for tag in tags), *urls]
+            )
+            likes = int(random.expovariate(1) * math.sqrt(kind.followers) / (4 if kind.label == "human" else 12))
+            yield post | {
+                "kind": "reply" if answered else "original",
+                "likes": likes,
+                "reposts": int(likes * random.random() / 2),
+                "replies": int(likes * random.random() / 3),
+                "media": int(random.random() < 0.15),
+                "mentions": list(map(_id, answered)),
+                "hashtags": tags,
+                "urls": urls,
+            }
+
+
+def _id(number: int) -> str:
+    return f"sim{number}"
+
+
+def _profile(name: str, kind: Kind, era: Era, topic: str, age: float, random: Random) -> Profile:
+    def around(median: float) -> int:
+        return int(random.lognormvariate(math.log(median * era.scale), 1.1))
+
+    bare, followers = random.random() < kind.bare_profile, around(kind.followers)
+    bio = random.choice(BIOS[kind.voice if random.random() < 0.7 else "chatty"]).format(
+        *random.sample(TOPICS[topic], 2)
+    )
+    return {
+        "handle": name + (str(random.randrange(10, 10**6)) if random.random() < kind.numbered_handle else ""),
+        "name": f"{name.title()} {random.choice(SYLLABLES).title()}{random.choice(SYLLABLES)}",
+        "description": "" if bare else bio + (era.bio_ending if random.random() < 0.5 else ""),
+        "location": "" if bare else random.choice(PLACES),
+        "url": f"https://example.org/{name}" if not bare and random.random() < kind.links else "",
+        "followers": followers,
+        "following": around(kind.following),
+        "posts": around(kind.posts_per_day * age),
+        "likes": around(kind.likes_per_day * age),
+        "listed": int(followers * random.random() / 60),
+        "verified": followers > 10_000 and random.random() < 0.5,
+        "default_image": bare and random.random() < 0.5,
+        "protected": False,
+        "default_profile": bare or random.random() < era.has_banner / 2,
+        "geo_enabled": random.random() < (0.1 if bare else 0.35),
+        "banner": not bare and random.random() < era.has_banner,
+    }
