@@ -1,6 +1,5 @@
 """A short text as one number: the logit of a linear model over its words."""
 
-import re
 import zlib
 from collections.abc import Sequence
 
@@ -9,18 +8,16 @@ from numpy.typing import NDArray
 
 from botkit.detectors.method import Floats
 from botkit.streams.rows import Indices, Mask, Objects
-from botkit.streams.text import URL
+from botkit.streams.text import words_in
 
 # Words are hashed, so a model folder holds no account's words.
 _BUCKETS = 1 << 18
 _FOLDS = 5
-# Chinese and Japanese put no space between words, so each character stands for one.
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+|[^\w\s]")
 
 
 def _bags(texts: Sequence[str] | Objects) -> tuple[Indices, Indices, Floats]:
     """The row, bucket and value of each entry of a sparse matrix whose rows have unit length."""
-    bags = [set(_WORD.findall(URL.sub("http", text).lower())) for text in texts]
+    bags = list(map(words_in, texts))
     sizes = np.array(list(map(len, bags)), np.intp)
     buckets = [zlib.crc32(word.encode(errors="replace")) for bag in bags for word in sorted(bag)]
     values: Floats = 1 / np.sqrt(np.repeat(sizes, sizes))

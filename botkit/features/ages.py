@@ -1,6 +1,10 @@
 """An account's age, and its counts per day of that age. Both are measured to `observed_at`, never to today."""
 
 import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
 
 from botkit.streams.accounts import Account
 from botkit.streams.times import days_between
@@ -16,3 +20,12 @@ def age_days(account: Account) -> float:
     days = days_between(created, observed)
     # A date without a time, or a clock in another zone, may be up to a day early.
     return max(days, 1.0) if days >= -1 else math.nan
+
+
+def ages_and_rates(accounts: Sequence[Account]) -> NDArray[np.float64]:
+    """[accounts, 1 + RATED_COUNTS]: the age, then each count per day."""
+    ages = np.array([age_days(account) for account in accounts])[:, None]
+    counts = np.array(
+        [[account.get("profile", {}).get(count) for count in RATED_COUNTS] for account in accounts], float
+    )
+    return np.hstack([ages, counts / ages])

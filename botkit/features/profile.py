@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from botkit.features.ages import RATED_COUNTS, age_days
+from botkit.features.ages import RATED_COUNTS, ages_and_rates
 from botkit.features.block import Block, Runtime
 from botkit.language.profile_fields import FIELDS, Field
 from botkit.streams.accounts import Account, Profile
@@ -36,9 +36,7 @@ def _values(field: Field, profiles: Sequence[Profile]) -> Matrix:
 
 def _from_accounts(accounts: Sequence[Account]) -> Matrix:
     profiles = [account.get("profile", {}) for account in accounts]
-    ages = np.array([age_days(account) for account in accounts])[:, None]
-    counts = np.array([[profile.get(count) for count in RATED_COUNTS] for profile in profiles], float)
-    return np.hstack([*(_values(field, profiles) for field in _NUMERIC), ages, counts / ages], dtype=np.float32)
+    return np.hstack([*(_values(field, profiles) for field in _NUMERIC), ages_and_rates(accounts)], dtype=np.float32)
 
 
 def _bio(account: Account) -> str | None:

@@ -16,5 +16,10 @@ def spell(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="seconds")[:-6] + "Z"
 
 
+def timestamp(time: str) -> float:
+    """Seconds since 1970."""
+    return datetime.fromisoformat(time.upper()).timestamp()
+
+
 def days_between(earlier: str, later: str) -> float:
-    return (datetime.fromisoformat(later.upper()) - datetime.fromisoformat(earlier.upper())).total_seconds() / 86400
+    return (timestamp(later) - timestamp(earlier)) / 86400
