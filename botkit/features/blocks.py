@@ -11,6 +11,7 @@ from botkit.features.block import Block, Runtime
 # The name that --with takes, and the module of this package that builds the block.
 BLOCKS = {
     "profile": "profile",
+    "meta": "meta",
 }
 
 # Block names, each with the options that differ from its defaults.

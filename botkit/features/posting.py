@@ -1,0 +1,84 @@
+"""The features of CB-MTE's Table 1 that are made from an account's collected posts.
+
+Each is taken over the posts that record what it needs, and is NaN if there are none.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+
+from botkit.features.similarity import mean_cosine
+from botkit.streams.accounts import Account, Post
+from botkit.streams.text import words_in
+from botkit.streams.times import timestamp
+
+_HOUR, _DAY = 3600, 86400
+_DAYS_IN_A_MONTH = 365.25 / 12
+
+
+def ratio(numerator: float, denominator: float) -> float:
+    return numerator / denominator if denominator else math.nan
+
+
+def _mean(values: Sequence[float]) -> float:
+    return ratio(sum(values), len(values))
+
+
+def _entropy(values: Iterable[Hashable]) -> float:
+    """In bits."""
+    counts = Counter(values)
+    total = counts.total()
+    return ratio(sum(count * math.log2(total / count) for count in counts.values()), total)
+
+
+def _clients(posts: Sequence[Post]) -> dict[str, float]:
+    clients = [client for post in posts if (client := post.get("client"))]
+    return {"client_count": len(set(clients)) or math.nan, "client_entropy": _entropy(clients)}
+
+
+def _content(posts: Sequence[Post], times: Sequence[float | None]) -> dict[str, float]:
+    by_day: defaultdict[float | None, list[set[str]]] = defaultdict(list)
+    for post, time in zip(posts, times, strict=True):
+        if words := words_in(post.get("text", "")):
+            by_day[None if time is None else time // _DAY].append(words)
+    return {
+        "mean_post_length": _mean([len(post["text"]) for post in posts if "text" in post]),
+        "post_similarity": mean_cosine([[words for of_a_day in by_day.values() for words in of_a_day]]),
+        "same_day_similarity": mean_cosine(of_a_day for day, of_a_day in by_day.items() if day is not None),
+        "media_per_post": _mean([post["media"] for post in posts if "media" in post]),
+        "urls_per_post": _mean([len(post["urls"]) for post in posts if "urls" in post]),
+    }
+
+
+def _timing(times: Sequence[float], observed_at: str | None) -> dict[str, float]:
+    found = {"hour_entropy": _entropy(time % _DAY // _HOUR for time in times)}
+    if len(times) > 1:
+        found["posts_per_month"] = len(times) * _DAYS_IN_A_MONTH / max((max(times) - min(times)) / _DAY, 1)
+    if times and observed_at:
+        # Posts are often collected after the profile.
+        found["days_since_last_post"] = max(timestamp(observed_at) - max(times), 0) / _DAY
+    return found
+
+
+def _reception(posts: Sequence[Post]) -> dict[str, float]:
+    replies = [post["replies"] for post in posts if "replies" in post]
+    originals = sum("replies" in post and post.get("kind") == "original" for post in posts)
+    counted = [post for post in posts if "reposts" in post and "likes" in post]
+    reposts, likes = sum(post["reposts"] for post in counted), sum(post["likes"] for post in counted)
+    return {
+        "replies_per_original": ratio(sum(replies), originals),
+        "replies_per_post": _mean(replies),
+        "engagement": reposts + likes if counted else math.nan,
+        "reposts_per_like": ratio(reposts, likes),
+        "reposts_per_post": _mean([post["reposts"] for post in posts if "reposts" in post]),
+        "likes_per_post": _mean([post["likes"] for post in posts if "likes" in post]),
+    }
+
+
+def posting_features(account: Account) -> dict[str, float]:
+    """By name. One that is absent is unknown too."""
+    if not (posts := account.get("posts")):
+        return {}
+    times = [timestamp(post["created_at"]) if "created_at" in post else None for post in posts]
+    dated = [time for time in times if time is not None]
+    return _clients(posts) | _content(posts, times) | _timing(dated, account.get("observed_at")) | _reception(posts)
