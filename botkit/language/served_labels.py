@@ -11,7 +11,7 @@ from botkit.streams import jsonl
 # Typical of chat tokenizers on English. Counting bytes allows for other scripts, which take more tokens.
 _BYTES_PER_TOKEN = 3.7
 _TOKENS_AROUND_MESSAGES = 12
-_TOKENS_PER_ANSWERED_DIMENSION = 14
+_TOKENS_PER_ANSWERED_DIMENSION = 18
 
 
 def instruction(scheme: Scheme) -> str:

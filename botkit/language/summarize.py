@@ -3,7 +3,7 @@
 import logging
 import tomllib
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Mapping
 from functools import cache
 from importlib.resources import files
 from typing import cast
@@ -57,7 +57,7 @@ def summarize(
         else:
             failures[outcome.error] += 1
         recipe = labelling.recipe
-        found = outcome.labels or {"error": outcome.error}
+        found: Mapping[str, object] = outcome.labels or {"error": outcome.error}
         summary = {**found, "model": recipe.model, "posts": outcome.posts}
         provenance = {**account.get("provenance", {}), "summarize": msgspec.to_builtins(recipe)}
         yield {**account, "summary": cast(Summary, summary), "provenance": provenance}
