@@ -12,7 +12,7 @@ from msgspec import Struct
 from botkit.errors import MalformedError
 from botkit.sources import values
 from botkit.sources.capture import Capture
-from botkit.sources.values import Count
+from botkit.sources.values import Count, shown
 from botkit.streams.accounts import Post, Profile
 from botkit.streams.times import days_between
 
@@ -70,10 +70,12 @@ def add_profile(capture: Capture, raw: object, *, context: bool, detailed: bool 
     )
     if detailed:
         counts = values.shaped(raw, Counts, "a Bluesky profile")
-        fields |= values.counts(
-            followers=counts.followers_count, following=counts.follows_count, posts=counts.posts_count
+        fields |= values.known(
+            followers=shown(counts.followers_count),
+            following=shown(counts.follows_count),
+            posts=shown(counts.posts_count),
+            banner=bool(view.banner),
         )
-        fields["banner"] = bool(view.banner)
     declared = {
         "automated": any(label.val == "bot" for label in view.labels),
         "bridged": view.handle.endswith(".brid.gy") or any(label.val.startswith("bridged-") for label in view.labels),
@@ -159,7 +161,7 @@ def add_post(capture: Capture, raw: object, *, context: bool) -> tuple[str, Post
     match record.get("langs"):
         case [str(lang), *_]:
             post["lang"] = lang
-    post.update(cast(Post, values.counts(likes=view.like_count, reposts=view.repost_count, replies=view.reply_count)))
+    values.add_counts(post, view.like_count, view.repost_count, view.reply_count)
     _add_contents(post, record)
     capture.post(author, post, answered, quoted)
     _add_embedded(capture, view.embed or view.embeds)

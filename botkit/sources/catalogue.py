@@ -1,7 +1,10 @@
 """The published datasets that botkit knows by name: their period, credit, terms and where to get them."""
 
 from collections.abc import Sequence
+from difflib import get_close_matches
 from typing import NamedTuple
+
+from botkit.errors import UsageError
 
 HOST = "https://botometer.osome.iu.edu/bot-repository/datasets"
 _REPOSITORY_TERMS = "Academic research only, under the Bot Repository's terms (most datasets: CC BY-NC-ND 4.0)"
@@ -22,6 +25,8 @@ class Dataset(NamedTuple):
     bytes: int | None = None
     terms: str = _REPOSITORY_TERMS
     apply_at: str | None = None
+    # Where anyone may download it, if botkit has no SHA-256 to check it by.
+    download_at: str | None = None
     observed_at: str | None = None
     aliases: tuple[str, ...] = ()
 
@@ -103,13 +108,21 @@ DATASETS = {
         ),
         Dataset(
             "fox8-23", 2023, "Yang, Menczer", 2280, 1140,
-            terms="As stated by its authors with the download",
-            apply_at="https://github.com/osome-iu/AIBot_fox8", aliases=("fox8_23_dataset", "fox-2023"),
+            terms="As stated on its Zenodo record",
+            download_at="https://zenodo.org/records/8035290", aliases=("fox8_23_dataset", "fox-2023", "fox8_23"),
         ),
     ]
 }  # fmt: skip
 
 _BY_FILE_NAME = {name: dataset for dataset in DATASETS.values() for name in (dataset.name, *dataset.aliases)}
+
+
+def dataset_named(name: str) -> Dataset:
+    if dataset := _BY_FILE_NAME.get(name.lower()):
+        return dataset
+    close = get_close_matches(name.lower(), DATASETS, n=1, cutoff=0.5)
+    guess = f" Did you mean {close[0]}?" if close else ""
+    raise UsageError(f"there is no dataset {name}.{guess} `botkit datasets list` shows them all")
 
 
 def dataset_in(path: Sequence[str]) -> Dataset | None:

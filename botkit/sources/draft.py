@@ -14,6 +14,7 @@ _KEY_ORDER = dict.fromkeys((
     "id", "platform", "dataset", "also_in", "domain", "label", "label_conflict", "split", "fold", "observed_at",
     "context", "profile", "posts", "edges",
 ))  # fmt: skip
+_COLLECTION = ("dataset", "observed_at")
 
 
 class Draft:
@@ -39,8 +40,12 @@ class Draft:
 
     def add_record(self, record: Account, rank: Rank, source: str) -> None:
         """Count a record, and keep it if it is the newest. It already has its dataset and its time."""
+        other = record
         if rank >= self.rank:
-            self.record, self.rank, self.source = record, rank, source
+            other, self.record, self.rank, self.source = self.record, record, rank, source
+        # Two tables of one collection may each hold some of an account's columns.
+        if other is not self.record and all(other.get(key) == self.record.get(key) for key in _COLLECTION):
+            self.fill_in(other)
         self.records[record["dataset"]] = self.records.get(record["dataset"], 0) + 1
         if "also_in" in record:
             self.also_in.update(record["also_in"])
@@ -52,6 +57,14 @@ class Draft:
             record["posts"] = [post for post in posts if "id" in post or jsonl.encode(post) not in held]
             self.repeated_posts += len(posts) - len(record["posts"])
         self.add_part(record)
+
+    def fill_in(self, other: Account) -> None:
+        """Take what the kept record leaves unknown."""
+        record: Any = self.record
+        for key in ("profile", "extra"):
+            if known := other.get(key):
+                held = record.setdefault(key, {})
+                held.update({name: value for name, value in known.items() if name not in held})  # type: ignore[attr-defined]
 
     def add_part(self, part: Account) -> None:
         if "posts" in part:

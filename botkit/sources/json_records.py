@@ -4,7 +4,10 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
+from itertools import repeat
 from typing import Any
+
+import msgspec
 
 from botkit.errors import BotkitError, MalformedError
 from botkit.sources.reader import Source
@@ -15,6 +18,8 @@ from botkit.streams.inputs import HEAD_BYTES, Input
 Numbered = tuple[int, Any]
 
 _CHUNK_BYTES = 1 << 20
+_RUN_LENGTH = 1 << 15
+_OPENING = re.compile(r'\{"\w+":')
 _SPACE = re.compile(r"\s*")
 _JSON_START = re.compile(rb"\s*(\{|\[\s*([{\[\]]|$))")
 _LINE_OF_JSON = re.compile(rb'(?m)^\{"[^\n]*\}\s*$')
@@ -64,6 +69,7 @@ class _Documents:
         self._decoder = codecs.getincrementaldecoder("utf-8-sig")()
         self._text = ""
         self._at = 0
+        self._no_run_before = 0
         self._line = 1
 
     def records(self) -> Iterator[Numbered]:
@@ -76,6 +82,9 @@ class _Documents:
     def _elements(self) -> Iterator[Numbered]:
         self._at += 1
         while self._peek() != "]":
+            if run := self._run():
+                yield from zip(repeat(self._line), run)
+                continue
             yield self._value()
             match self._peek():
                 case ",":
@@ -85,6 +94,26 @@ class _Documents:
                 case found if found != "]":
                     raise self._broken(self._line, f"broken JSON (expected a comma, found {found!r})")
         self._at += 1
+
+    def _run(self) -> list[Any]:
+        """The next several records of a one-line array, at once, by a parser three times as quick.
+
+        The run is cut where the first key comes again. A cut inside a record leaves a bracket open, and fails.
+        """
+        opening = _OPENING.match(self._text, self._at)
+        if self._at < self._no_run_before or not opening:
+            return []
+        end = self._text.rfind(opening[0], self._at, self._at + _RUN_LENGTH)
+        self._no_run_before = end
+        run = self._text[self._at : end]
+        if "\n" in run or not (run := run.rstrip(" ")).endswith(","):
+            return []
+        try:
+            records: list[Any] = msgspec.json.decode(f"[{run[:-1]}]")
+        except (msgspec.DecodeError, RecursionError):
+            return []
+        self._at = end
+        return records
 
     def _peek(self) -> str:
         while True:
@@ -126,7 +155,7 @@ class _Documents:
         except UnicodeDecodeError as error:
             line = self._line + self._text.count("\n", self._at) + data.count(b"\n", 0, error.start)
             raise self._broken(line, "the text is not UTF-8, as JSON must be") from None
-        self._text, self._at = self._text[self._at :] + more, 0
+        self._text, self._at, self._no_run_before = self._text[self._at :] + more, 0, 0
         return bool(data)
 
     def _broken(self, line: int, cause: str) -> BotkitError:

@@ -8,6 +8,7 @@ from botkit.sources.catalogue import DATASETS
 from botkit.sources.draft import Draft, Rank
 from botkit.sources.reader import AUTHOR_OF, Origin, Piece
 from botkit.sources.same_account import check_same_account
+from botkit.sources.spool import Spool
 from botkit.sources.store import Batch, Store, bare_handle, unpacked
 from botkit.sources.tally import Tally
 from botkit.streams.accounts import Account
@@ -35,6 +36,7 @@ class Merger:
     # Datasets that list their accounts. In the others, whoever posts or has an edge is an account.
     _with_records: set[str] = field(default_factory=set)
     _lists: dict[tuple[str, str] | None, set[str]] = field(default_factory=dict)
+    _stand_ins: Spool[tuple[Piece, int]] = field(default_factory=Spool)
 
     def add(self, name: str, origin: Origin, pieces: Iterable[Piece]) -> None:
         number, platform, newest_time = len(self._files), self.options.platform, self._newest_time
@@ -44,7 +46,8 @@ class Merger:
             if platform:
                 account["platform"] = platform
             if not piece.part:
-                self._with_records.add(origin.dataset)
+                if not piece.stands_in:
+                    self._with_records.add(origin.dataset)
                 created_at = account["profile"].get("created_at", "") if "profile" in account else ""
                 newest = max(newest, created_at, account.get("observed_at", ""))
             for post in account.get("posts", ()):
@@ -54,7 +57,10 @@ class Merger:
                 dataset = None if origin.attached else account.get("dataset", origin.dataset)
                 if newest > newest_time.get(dataset, ""):
                     newest_time[dataset] = newest
-            self.store.add(piece, number)
+            if piece.stands_in:
+                self._stand_ins.add((piece, number))
+            else:
+                self.store.add(piece, number)
         if origin.lists:
             listed = self._lists.setdefault(None if origin.attached else (origin.dataset, origin.group), set())
             listed.update(origin.lists)
@@ -62,6 +68,9 @@ class Merger:
             self.tally.left_out[self.options.dataset or origin.dataset] += origin.left_out
 
     def accounts(self) -> Iterator[Account]:
+        for piece, number in self._stand_ins:
+            piece.part = self._is_listed(self._files[number][1])
+            self.store.add(piece, number)
         for batches in self.store.grouped():
             drafts: Drafts = {}
             for batch in batches:
@@ -77,6 +86,8 @@ class Merger:
                 self._add_record(account, self._placed(account, active_at, origin), name, origin, drafts)
             elif draft := drafts.get(account.get("platform")) or self._owner(account, name, origin, drafts):
                 draft.add_part(account)
+                if "profile" in account or "extra" in account:
+                    draft.fill_in(account)
                 if origin.attached and "label" in account:
                     # With --labels, the user settles what the sources of an earlier run disagreed on.
                     draft.disputed = False
@@ -109,9 +120,12 @@ class Merger:
             )
         return candidates[0] if candidates else None
 
+    def _is_listed(self, origin: Origin) -> bool:
+        return bool(self._with_records) if origin.attached else origin.dataset in self._with_records
+
     def _stands_alone(self, part: Account, origin: Origin) -> bool:
-        listed = bool(self._with_records) if origin.attached else origin.dataset in self._with_records
-        return not listed and ("posts" in part or "edges" in part) and not part["id"].startswith(AUTHOR_OF)
+        has_evidence = "posts" in part or "edges" in part
+        return has_evidence and not self._is_listed(origin) and not part["id"].startswith(AUTHOR_OF)
 
     def _placed(self, record: Account, active_at: str, origin: Origin) -> Rank:
         """Give a record its dataset, domain and time, and say how new it is."""

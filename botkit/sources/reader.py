@@ -41,6 +41,8 @@ class Piece(msgspec.Struct, gc=False):
     active_at: str = ""
     # Other ids by which parts and edges may name this account.
     aliases: Sequence[str] = ()
+    # A record that counts as one only if no file lists the dataset's accounts. If one does, it is a part.
+    stands_in: bool = False
 
 
 def author_of(post_id: str) -> str:

@@ -12,13 +12,18 @@ from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
 
+import msgspec
+
 from botkit.errors import BotkitError
 from botkit.sources.reader import AUTHOR_OF, Piece
 from botkit.streams import jsonl
 from botkit.streams.accounts import Account
 
-# Pieces of one account from one file: its key, the file's number, whether they are parts, and their JSON.
-Batch = tuple[str, int, bool, bytes]
+# Pieces of one account from one file: its key, the file's number, whether they are parts, and the JSON of each,
+# after a comma.
+Batch = tuple[str, int, int, bytes]
+
+_decode = msgspec.json.Decoder().decode
 
 _FLUSH_BYTES = 16 << 20
 _SCHEMA = """
@@ -64,14 +69,15 @@ def bare_handle(handle: str) -> str:
 
 def unpacked(body: bytes) -> list[tuple[Account, str]]:
     """The account and the `active_at` of each piece in a batch."""
-    pieces: list[tuple[Account, str]] = jsonl.decode(body)
+    pieces: list[tuple[Account, str]] = _decode(b"[%b]" % body[1:])
     return pieces
 
 
 class Store:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
-        self._bodies: defaultdict[tuple[str, int, bool], list[bytes]] = defaultdict(list)
+        # sqlite3 takes an int or a bytearray several times as quickly as a bool or bytes.
+        self._bodies: defaultdict[tuple[str, int, int], bytearray] = defaultdict(bytearray)
         self._records: dict[tuple[str, str | None, str, str | None], None] = {}
         self._aliases: defaultdict[str, list[str]] = defaultdict(list)
         self._held_bytes = 0
@@ -95,17 +101,14 @@ class Store:
         if piece.aliases:
             self._aliases[key] += piece.aliases
         body = jsonl.encode((account, piece.active_at))
-        self._bodies[key, origin, piece.part].append(body)
+        self._bodies[key, origin, int(piece.part)] += b"," + body
         self._held_bytes += len(body) + 100 * (2 + len(piece.aliases))
         if self._held_bytes > _FLUSH_BYTES:
             self._flush()
 
     def _flush(self) -> None:
         insert = self._database.executemany
-        insert(
-            "INSERT INTO pieces VALUES (?, ?, ?, ?)",
-            ((*batch, b"[%b]" % b",".join(bodies)) for batch, bodies in self._bodies.items()),
-        )
+        insert("INSERT INTO pieces VALUES (?, ?, ?, ?)", [(*batch, body) for batch, body in self._bodies.items()])
         insert("INSERT INTO records VALUES (?, ?, ?, ?)", self._records)
         insert(
             "INSERT INTO given_aliases VALUES (?, ?)",

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
 from botkit.sources import values
 from botkit.sources.pieces import add_entities_from_text, reposted_handle
-from botkit.sources.values import Count
 from botkit.streams.accounts import Post
 
 _LINK_TO_TWEET = re.compile(r"https?://(?:mobile\.)?(?:twitter|x)\.com/(\w{2,})/status/\d+")
@@ -79,10 +78,6 @@ def started(post_id: object, text: str, created_at: str | None, source: str | No
     if lang:
         post["lang"] = lang
     return post
-
-
-def add_counts(post: Post, likes: Count | None, reposts: Count | None, replies: Count | None) -> None:
-    post.update(cast(Post, values.counts(likes=likes, reposts=reposts, replies=replies)))
 
 
 def add_entities(post: Post, entities: Entities | None) -> None:

@@ -50,7 +50,7 @@ def read(tweet: Tweet, reposted: str | None, quoted: str | None) -> tweets.Read:
     answered = tweet.in_reply_to_user_id_str or tweet.in_reply_to_user_id
     is_quote = quoted or tweet.is_quote_status
     post["kind"] = "reply" if answered else "quote" if is_quote else "original"
-    tweets.add_counts(post, tweet.favorite_count, tweet.retweet_count, tweet.reply_count)
+    values.add_counts(post, tweet.favorite_count, tweet.retweet_count, tweet.reply_count)
     if pictured := body.extended_entities or body.entities:
         post["media"] = len(pictured.media or ())
     tweets.add_entities(post, body.entities)

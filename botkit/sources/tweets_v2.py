@@ -7,7 +7,7 @@ from msgspec import Struct
 from botkit.sources import tweets, twitter_users, values
 from botkit.sources.pieces import reposted_handle
 from botkit.sources.tweets import Entities
-from botkit.sources.values import Count
+from botkit.sources.values import Count, shown
 from botkit.streams.accounts import Profile
 
 
@@ -73,6 +73,7 @@ class Tweet(Struct, gc=False):
 def profile(user: User, *, every_field: bool) -> Profile:
     """The API leaves out an empty field as it does one not asked for: only `every_field` tells them apart."""
     empty = "" if every_field else None
+    metrics = user.public_metrics or UserMetrics(None, None, None)
     fields = values.known(
         handle=user.username,
         name=user.name,
@@ -80,16 +81,11 @@ def profile(user: User, *, every_field: bool) -> Profile:
         location=empty if user.location is None else user.location,
         url=twitter_users.expanded_url(user.entities) or (empty if user.url is None else user.url),
         created_at=values.published_time(user.created_at, "created_at") if user.created_at else None,
-    )
-    if metrics := user.public_metrics:
-        fields |= values.counts(
-            followers=metrics.followers_count,
-            following=metrics.following_count,
-            posts=metrics.tweet_count,
-            likes=metrics.like_count,
-            listed=metrics.listed_count,
-        )
-    fields |= values.known(
+        followers=shown(metrics.followers_count),
+        following=shown(metrics.following_count),
+        posts=shown(metrics.tweet_count),
+        likes=shown(metrics.like_count),
+        listed=shown(metrics.listed_count),
         # `verified_type` came with the subscription, and `verified` has counted subscribers ever since.
         verified=None if user.verified_type else user.verified,
         default_image=twitter_users.is_default_image(user.profile_image_url) if user.profile_image_url else None,
@@ -111,7 +107,7 @@ def read(tweet: Tweet, authors: dict[str, str], *, every_field: bool) -> tweets.
     answered = tweet.in_reply_to_user_id or referred.get("replied_to")
     post["kind"] = "reply" if answered or "replied_to" in referred else "quote" if "quoted" in referred else "original"
     if metrics := tweet.public_metrics:
-        tweets.add_counts(post, metrics.like_count, metrics.retweet_count, metrics.reply_count)
+        values.add_counts(post, metrics.like_count, metrics.retweet_count, metrics.reply_count)
     media = (tweet.attachments and tweet.attachments.media_keys) or (tweet.entities and tweet.entities.media)
     if media or every_field:
         post["media"] = len(media or ())

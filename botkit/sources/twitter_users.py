@@ -6,7 +6,7 @@ from typing import Any, cast
 from msgspec import UNSET, Struct, UnsetType
 
 from botkit.sources import values
-from botkit.sources.values import Count
+from botkit.sources.values import Count, shown
 from botkit.streams.accounts import Account, Profile
 
 PLATFORM = "twitter"
@@ -65,15 +65,13 @@ def profile(user: User) -> Profile:
         name=_text(user.name),
         description=_text(user.description),
         location=_text(user.location),
-        url=expanded_url(user.entities) or _text(user.url),
+        url=(user.url and expanded_url(user.entities)) or _text(user.url),
         created_at=values.published_time(user.created_at, "created_at") if user.created_at else None,
-        **values.counts(
-            followers=user.followers_count,
-            following=user.friends_count,
-            posts=user.statuses_count,
-            likes=user.favourites_count,
-            listed=user.listed_count,
-        ),
+        followers=shown(user.followers_count),
+        following=shown(user.friends_count),
+        posts=shown(user.statuses_count),
+        likes=shown(user.favourites_count),
+        listed=shown(user.listed_count),
         verified=user.verified,
         default_image=user.default_profile_image,
         protected=user.protected,

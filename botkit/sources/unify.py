@@ -80,7 +80,9 @@ def _in_role(pieces: Iterable[Piece], role: Role | None) -> Iterator[Piece]:
         return
     wanted = {"posts": ("posts", "edges"), "edges": ("edges",)}.get(role, ("label", "split"))
     for piece in pieces:
-        if any(key in piece.account for key in wanted):
+        if piece.stands_in and role == "posts":
+            yield piece
+        elif any(key in piece.account for key in wanted):
             kept = {key: value for key, value in piece.account.items() if key in ("id", "platform", *wanted)}
             yield Piece(kept, part=True)  # type: ignore[arg-type]
 

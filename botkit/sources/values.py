@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 
 from botkit.errors import MalformedError
-from botkit.streams.accounts import Label
+from botkit.streams.accounts import Label, Post
 from botkit.streams.times import spell
 
 T = TypeVar("T")
@@ -45,8 +45,17 @@ def known(**fields: object) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def counts(**fields: int | None) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None and value >= 0}
+def shown(count: int | None) -> int | None:
+    return None if count is None or count < 0 else count
+
+
+def add_counts(post: Post, likes: int | None, reposts: int | None, replies: int | None) -> None:
+    if likes is not None and likes >= 0:
+        post["likes"] = likes
+    if reposts is not None and reposts >= 0:
+        post["reposts"] = reposts
+    if replies is not None and replies >= 0:
+        post["replies"] = replies
 
 
 def account_id(value: object, field: str = "id") -> str:
@@ -101,8 +110,7 @@ def epoch_time(seconds: float, field: str) -> str:
 
 def published_time(value: str, field: str) -> str:
     """Some of cresci-2017's times are epoch milliseconds with a trailing L, there and wherever it was copied."""
-    milliseconds = value.removesuffix("L")
-    if milliseconds.isdecimal() and len(milliseconds) < 18:
+    if len(value) < 18 and (milliseconds := value.removesuffix("L")).isdecimal():
         return epoch_time(int(milliseconds) // 1000, field)
     return platform_time(value, field)
 

@@ -24,6 +24,7 @@ _GROUPS: dict[str, tuple[str, Label]] = {
 }
 # A column that each file has. It tells the file from a user's own that shares its name.
 _FILES = {"users": b"statuses_count", "tweets": b"user_id", "friends": b"source_id", "followers": b"source_id"}
+_EMPTY: dict[str, Any] = {"": None, "NULL": None}
 # An empty or NULL flag is false.
 _FLAGS = (
     "verified", "default_profile_image", "protected", "default_profile", "geo_enabled",
@@ -75,9 +76,8 @@ def _read(source: Source) -> Iterator[Piece]:
             # The published tweets of genuine_accounts have one such row.
             source.origin.left_out["post(s) without an author"] += 1
             return []
-        cells = {
-            name: None if cell in ("", "NULL") else cell for name, cell in delimited.by_column(header, row).items()
-        }
+        # `get` gives None for an empty cell, and any other cell as it is.
+        cells = delimited.by_column(header, row._replace(cells=list(map(_EMPTY.get, row.cells, row.cells))))
         if file == "users":
             return [_user(cells, label)]
         if file == "tweets":
@@ -112,7 +112,7 @@ def _tweet(cells: dict[str, Any]) -> Piece:
     else:
         target = str(tweet.in_reply_to_user_id) if tweet.in_reply_to_user_id else None
         post["kind"] = "reply" if target or tweet.in_reply_to_status_id else "original"
-        tweets.add_counts(post, tweet.favorite_count, tweet.retweet_count, tweet.reply_count)
+        values.add_counts(post, tweet.favorite_count, tweet.retweet_count, tweet.reply_count)
     return post_piece(values.account_id(tweet.user_id, "user_id"), add_entities_from_text(post), PLATFORM, target)
 
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 from botkit.sources import values
 from botkit.sources.capture import Capture, is_labelled
 from botkit.sources.reader import JsonReader, Piece, Source
-from botkit.sources.values import Count
+from botkit.sources.values import Count, shown
 from botkit.streams.accounts import Post, Profile
 
 _LISTS = ("accounts", "statuses", "ancestors", "descendants")
@@ -100,9 +100,9 @@ def _add_account(capture: Capture, account: Account, *, context: bool) -> str:
         name=account.display_name,
         description=account.note and _text(account.note),
         created_at=values.platform_time(account.created_at, "created_at") if account.created_at else None,
-        **values.counts(
-            followers=account.followers_count, following=account.following_count, posts=account.statuses_count
-        ),
+        followers=shown(account.followers_count),
+        following=shown(account.following_count),
+        posts=shown(account.statuses_count),
         default_image=account.avatar.endswith("/missing.png") if account.avatar else None,
         banner=not account.header.endswith("/missing.png") if account.header else None,
         platform_labels=None if account.bot is None else ["automated"] * account.bot,
@@ -130,8 +130,7 @@ def _add_status(capture: Capture, status: Status, *, context: bool) -> str:
         capture.post(author, post, _add_status(capture, status.reblog, context=True))
         return author
     post["kind"] = "reply" if status.in_reply_to_id else "quote" if status.quote else "original"
-    counts = values.counts(likes=status.favourites_count, reposts=status.reblogs_count, replies=status.replies_count)
-    post.update(cast(Post, counts))
+    values.add_counts(post, status.favourites_count, status.reblogs_count, status.replies_count)
     mentioned = {str(mention.id): mention.address().lower() for mention in status.mentions}
     links = (_HREF.search(anchor) for anchor in _ANCHOR.findall(status.content) if not _MENTION_OR_TAG.search(anchor))
     post["media"] = len(status.media_attachments)

@@ -3,7 +3,10 @@
 from datetime import datetime
 from typing import Any
 
+from botkit.errors import MalformedError
 from botkit.sources.reader import JsonReader, Piece, Source
+from botkit.sources.tables.cells import word
+from botkit.sources.tables.mending import mend
 from botkit.streams import jsonl
 from botkit.streams.accounts import Account, Profile, check_account
 from botkit.streams.times import spell
@@ -26,7 +29,13 @@ def _respell(holder: Any, key: str) -> None:
 
 
 def _convert(record: dict[str, Any], source: Source) -> list[Piece]:
-    account = check_account(record)
+    try:
+        account = check_account(record)
+    except MalformedError:
+        mend(record, source.options)
+        account = check_account(record)
+    if "platform" in account:
+        account["platform"] = word(account["platform"])
     jsonl.check_depth({key: value for key, value in account.items() if key not in ("profile", "posts", "edges")})
     _respell(account, "observed_at")
     for holder in (account.get("profile", {}), *account.get("posts", ())):

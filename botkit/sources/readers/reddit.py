@@ -107,7 +107,7 @@ def _add_thing(capture: Capture, thing: Thing, *, context: bool) -> str | None:
         target = _add_thing(capture, thing.crosspost_parent_list[0], context=True)
     else:
         post["kind"] = "reply" if is_comment else "original"
-        post.update(cast(Post, values.counts(replies=thing.num_comments)))
+        values.add_counts(post, None, None, thing.num_comments)
         _add_contents(post, thing)
         if thing.parent_id == thing.link_id and thing.link_author and thing.link_author not in _DELETED:
             target = f"@{thing.link_author}"

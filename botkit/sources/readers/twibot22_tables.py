@@ -5,8 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from botkit.errors import BotkitError, MalformedError
+from botkit.errors import BotkitError
 from botkit.sources import values
+from botkit.sources.label_lines import as_label, label_pieces
 from botkit.sources.reader import FileReader, Piece, Source
 from botkit.sources.readers.twibot20 import SPLITS
 from botkit.sources.readers.twibot22 import tweet_author
@@ -50,22 +51,10 @@ def _rows(source: Source) -> Iterator[tuple[int, bytes]]:
     return rows
 
 
-def _labels_or_splits(source: Source, kind: str) -> Iterator[Piece]:
-    """The ids keep their `u`: the join knows each user by that name too."""
-    for number, line in _rows(source):
-        user, _, value = line.decode(errors="replace").strip().partition(",")
-        try:
-            account: Account = {"id": values.account_id(user)}
-            if kind == "label":
-                account["label"] = values.published_label(value)
-            elif value in SPLITS:
-                account["split"] = SPLITS[value]
-            elif value != "support":
-                raise values.unreadable("the split", value, "train, val, test or support")
-        except MalformedError as error:
-            source.rejects.add(f"{source.name}, line {number}", error, line)
-        else:
-            yield Piece(account, part=True)
+def _as_split(word: str) -> dict[str, str]:
+    if word not in SPLITS and word != "support":
+        raise values.unreadable("the split", word, "train, val, test or support")
+    return {"split": SPLITS[word]} if word in SPLITS else {}
 
 
 def _edges(source: Source) -> Iterator[Piece]:
@@ -104,7 +93,8 @@ def _read(source: Source) -> Iterator[Piece]:
         case "edge":
             yield from _edges(source)
         case "label" | "split" as kind:
-            yield from _labels_or_splits(source, kind)
+            # The ids keep their `u`: the join knows each user by that name too.
+            yield from label_pieces(source, _rows(source), ",", as_label if kind == "label" else _as_split)
         case None:
             raise BotkitError(f"{source.name} is not a label.csv, split.csv or edge.csv of TwiBot-22's layout")
         case _:
