@@ -1,7 +1,7 @@
 """The interface of a detector. A detector is one module with a `METHOD`, and one line in `METHODS`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -43,6 +43,8 @@ class Method:
     uses_graph: bool = False
     # Whether it is cheap and telling to blank one field at a time, to find which the detector relies on.
     probed: bool = True
+    # Whether it keeps its training graph's DeepWalk vectors and places new accounts among them. If not, it sees none.
+    places_accounts: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,4 +70,15 @@ def method_named(name: str) -> Method:
     if name not in METHODS:
         raise UsageError(f"this botkit has no detector {name}. Upgrade botkit")
     method: Method = import_module(f"botkit.detectors.{METHODS[name]}").METHOD
-    return method
+    return method if method.places_accounts else _without_deepwalk(method)
+
+
+def _without_deepwalk(method: Method) -> Method:
+    def fit(task: Task, weights: Path) -> None:
+        method.fit(replace(task, features=task.features.without_deepwalk()), weights)
+
+    def load(weights: Path, runtime: Runtime) -> Detector:
+        detector = method.load(weights, runtime)
+        return lambda features, chosen: detector(features.without_deepwalk(), chosen)
+
+    return replace(method, fit=fit, load=load)

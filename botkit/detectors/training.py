@@ -53,6 +53,8 @@ def train(
         model_folder.check_destination(folder, force)
     with model_folder.staging(folder, needed=bool(folder) or not (plan.folds or plan.leave_out)) as stage:
         features = _features(examples, learner, runtime)
+        if "graph" in features.blocks and not method_named(learner.detector).places_accounts:
+            log.info("DeepWalk's columns are left out, as they mean nothing on another graph. `botkit fuse` uses them")
         planned = Trials(features.rows, _usable(features, plan), plan)
         trials = planned.all()
         if planned.rotates and folder:

@@ -12,6 +12,9 @@ from botkit.streams.rows import Indices, Mask, Objects, Rows
 
 Matrix = NDArray[np.float32]
 
+# How the names of the graph block's DeepWalk columns begin. Each run of DeepWalk gives an unrelated space.
+DEEPWALK = "deepwalk_"
+
 
 class BlockRecipe(msgspec.Struct, frozen=True):
     """How a block was made, and what its columns mean."""
@@ -82,6 +85,13 @@ class Features:
         for name, values in self.blocks.items():
             found |= ~np.isnan(values)[:, self._made_from(name, source)].all(axis=1)
         return found
+
+    def without_deepwalk(self) -> Self:
+        """The table with its DeepWalk columns unknown, so that what is left means the same on any graph."""
+        if "graph" not in self.blocks:
+            return self
+        arbitrary = [name.startswith(DEEPWALK) for name in self.recipe.blocks["graph"].names]
+        return replace(self, blocks={**self.blocks, "graph": np.where(arbitrary, np.nan, self.blocks["graph"])})
 
     def without(self, source: str) -> Self:
         """The table as it would be had `source` not been collected."""
