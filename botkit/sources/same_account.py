@@ -8,10 +8,10 @@ from botkit.streams.times import days_between
 def check_same_account(held: Account, held_in: str, other: Account, other_in: str) -> None:
     first, second = held.get("profile", {}), other.get("profile", {})
     key = "handle" if "handle" in first or "handle" in second else "name"
-    one, another = first.get(key), second.get(key)
-    same_name = (one or "").lower() == (another or "").lower()
+    one, another = str(first.get(key, "")), str(second.get(key, ""))
+    same_name = one.lower() == another.lower()
     # A handle that serves as the id cannot vouch for it: the next account to take the handle has the same.
-    if same_name and key == "handle" and (one or "").lower() != other["id"].lower():
+    if same_name and key == "handle" and one.lower() != other["id"].lower():
         return
     if "created_at" in first and "created_at" in second:
         different = abs(days_between(first["created_at"], second["created_at"])) > 1
