@@ -7,7 +7,7 @@ import numpy as np
 
 from botkit.errors import BotkitError
 from botkit.features.block import Block
-from botkit.streams.accounts import Account
+from botkit.streams.accounts import Account, extra_name
 from botkit.streams.features import BlockRecipe, Matrix
 
 PREFIX = "extra."
@@ -16,9 +16,11 @@ _LARGEST = 1e30
 
 def build(name: str) -> Block:
     column = name.removeprefix(PREFIX)
+    as_kept = extra_name(column)
 
     def value(account: Account) -> object:
-        found = account.get("extra", {}).get(column)
+        extra = account.get("extra", {})
+        found = extra.get(column, extra.get(as_kept))
         if isinstance(found, dict | list) or (isinstance(found, int | float) and abs(found) > _LARGEST):
             raise BotkitError(f"account {account['id']}: {name} is not a plain number or text. Convert it with jq")
         return None if found == "" else found

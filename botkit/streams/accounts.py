@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal, Required, TypedDict, TypeVar, cast
+from unicodedata import normalize
 
 import msgspec
 
@@ -97,6 +98,7 @@ class Account(TypedDict, total=False):
     posts: list[Post]
     edges: dict[str, list[str]]
     inferred_edges: dict[str, list[str]]
+    topics: list[str]
     summary: Summary
     prompt: str
     extra: dict[str, Any]
@@ -110,6 +112,11 @@ def identity(account: Mapping[str, Any]) -> Identity:
 def datasets_of(account: Mapping[str, Any]) -> tuple[str, ...]:
     """Every dataset that the account is a member of, its own first."""
     return (account.get("dataset", ""), *account.get("also_in", ()))
+
+
+def extra_name(column: str) -> str:
+    """A table's `Risk Score` is kept as `risk_score`, so that retyping a header does not change what a model sees."""
+    return "_".join(normalize("NFC", column).lower().split())
 
 
 def conforming(record: Any, shape: type[T], remedy: str) -> T:

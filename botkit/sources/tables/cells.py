@@ -61,7 +61,7 @@ def short_text(cell: Cell) -> str | None:
 
 
 def known_text(cell: Cell) -> str | None:
-    """A text that is never empty, such as a language."""
+    """A text that is never empty, such as the name of a dataset."""
     return short_text(cell) or None
 
 

@@ -11,18 +11,20 @@ from botkit.errors import MalformedError
 from botkit.sources import twitter_users, values
 from botkit.sources.delimited import Row
 from botkit.sources.reader import ReadOptions
+from botkit.sources.spool import Spool
 from botkit.sources.tables import cells, ids, keywords
 from botkit.sources.tables.cells import Cell
 from botkit.sources.tables.conventions import AmbiguousError, Convention
 from botkit.sources.tables.dates import Dates
 from botkit.sources.tables.numbers import Numbers
-from botkit.sources.tables.table import Spool, Table, batched
+from botkit.sources.tables.table import Table, batched
 
 Reader = Callable[[Cell], Any]
 
 _READERS: dict[str, Reader] = {
     "id": ids.identifier,
     "by_handle": ids.by_handle,
+    "other": ids.other_account,
     "mentions": ids.mentions,
     "neighbours": ids.neighbours,
     "handle": cells.handle,
@@ -36,6 +38,7 @@ _READERS: dict[str, Reader] = {
     "split": keywords.split,
     "kind": keywords.kind,
     "relation": keywords.relation,
+    "language": keywords.language,
     "platform": keywords.platform,
     "client": lambda cell: (text := cells.short_text(cell)) and values.without_markup(text),
     "present": lambda cell: None if cell is None else not cells.is_blank(cell) and cells.word(cell) not in ("0", "-1"),
@@ -51,6 +54,7 @@ class Column:
     convention: Convention | None = None
     # What was assumed in reading it, once it has been read.
     assumed: Callable[[], object] = lambda: None
+    had_errors: bool = False
 
 
 def column(kind: str, table: Table, index: int, options: ReadOptions) -> Column:
@@ -137,6 +141,8 @@ def _values(each: Column, found: Sequence[Cell], faults: dict[int, MalformedErro
             except MalformedError as error:
                 read.append(None)
                 faults.setdefault(at, type(error)(f"column {each.name}: {error}"))
+    if None in read and not each.had_errors:
+        each.had_errors = any(cell in cells.SPREADSHEET_ERRORS for cell in found if type(cell) is str)
     if each.read is ids.identifier and (zeroed := ids.zeroed(read)):
         for at in (at for at, value in enumerate(read) if value in zeroed):
             faults.setdefault(at, MalformedError(f"column {each.name}: {ids.rounded(read[at])}"))

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from botkit.sources.delimited import Row
+from botkit.sources.reader import Source
 from botkit.sources.tables import names
 from botkit.sources.tables.cells import Cell, word, written
 from botkit.sources.tables.table import Table
+from botkit.streams.rejects import Rejects
 
 log = logging.getLogger(__name__)
 
@@ -16,7 +18,8 @@ ROWS_SEARCHED = 50
 
 _FIELDS = [*names.ACCOUNT.values(), *names.POST.values(), *names.EDGE.values(), *names.SCORE.values()]
 _KNOWN = {name.rstrip("?") for field in _FIELDS for name in field.names}
-_IDENTITIES = {name for field in _FIELDS if field.kind in ("id", "handle") for name in field.names}
+_IDENTITIES = {*names.ACCOUNT["id"].names, *names.ACCOUNT["handle"].names, *names.POST["post.id"].names}
+_ENDS = [set(names.EDGE[end].names) for end in ("source", "target")]
 _RULE_STARTS = ("---", "===", "```", "___", ":--")
 _RULE = re.compile(r"[-=_:+\s]*|```\w*")
 _TOTALS = frozenset(["total", "totals", "grand total", "sum", "summe", "gesamt", "合计", "总计"])
@@ -27,7 +30,8 @@ def likeness(cells: Sequence[Cell], mapped: Iterable[str]) -> int:
     """How many columns a row would name as a header; 0 unless one of them says whom a row is about."""
     keys = {variant for cell in cells if isinstance(cell, str) and len(cell) < 100 for variant in names.keys_of(cell)}
     own = keys.intersection(map(names.key, mapped)) - {""}
-    return len(own | keys & _KNOWN) if own or keys & _IDENTITIES else 0
+    says_whom = own or keys & _IDENTITIES or all(keys & end for end in _ENDS)
+    return len(own | keys & _KNOWN) if says_whom else 0
 
 
 def filled(row: Row) -> int:
@@ -45,17 +49,18 @@ def header_at(rows: Sequence[Row], mapped: Iterable[str]) -> int | None:
     return best
 
 
-def find_header(table: Table, mapped: Iterable[str]) -> None:
+def find_header(table: Table, source: Source) -> None:
     """Take the header out of the rows, with whatever is above it. A table without one is left as it is."""
     first = list(islice(table.rows, ROWS_SEARCHED))
-    at = header_at(first, mapped)
+    at = header_at(first, source.options.columns.values())
     if at is None:
         table.rows = chain(first, table.rows)
         return
     if at:
         log.info("%s: took this for the header, and passed over %s row(s) above it", table.where(first[at]), at)
     table.header = [written(cell).strip() for cell in first[at].cells]
-    table.rows = _without_total(table, _without_rules(chain(first[at + 1 :], table.rows), first[at].cells))
+    body = _without_rules(chain(first[at + 1 :], table.rows), first[at].cells)
+    table.rows = _without_total(table, body, source.rejects)
 
 
 def _without_rules(rows: Iterable[Row], header: list[str]) -> Iterator[Row]:
@@ -67,14 +72,17 @@ def _without_rules(rows: Iterable[Row], header: list[str]) -> Iterator[Row]:
             yield row
 
 
-def _without_total(table: Table, rows: Iterator[Row]) -> Iterator[Row]:
+def _without_total(table: Table, rows: Iterator[Row], rejects: Rejects) -> Iterator[Row]:
     if (last := next(rows, None)) is None:
         return
     for row in rows:
         yield last
         last = row
-    words = [word(cell).rstrip(":") for cell in last.cells if not _AMOUNT.fullmatch(written(cell))]
-    if len(words) == 1 and words[0] in _TOTALS:
-        log.warning("%s: left out the last row, which holds totals", table.where(last))
-    else:
+    first, *others = [text for cell in last.cells if (text := word(cell))] or [""]
+    if first.rstrip(":") not in _TOTALS or not all(map(_AMOUNT.fullmatch, others)):
         yield last
+    elif filled(last) < sum(map(bool, table.header)):
+        log.info("%s: passed over the last row, which holds totals", table.where(last))
+    else:
+        cause = f"the last row may hold totals, or an account called {first}. Delete it, or move it up"
+        rejects.add(table.where(last), cause, table.as_written(last))

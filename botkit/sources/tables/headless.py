@@ -11,6 +11,7 @@ from botkit.sources.tables.columns import column, fits
 from botkit.sources.tables.header import filled
 from botkit.sources.tables.table import Table
 
+_ENDS = frozenset(["source", "target", "from", "to", "src", "dst", "follower", "followee", "following", "label"])
 _HEADER_WORD = re.compile(r"(^|[\W_])(ids?|user|node|name|account|source|target|src|dst|from|to|label)($|[\W_])")
 
 
@@ -59,6 +60,8 @@ def _begins_with_names(rows: Sequence[Row]) -> bool:
         return True
     later = {word(cell) for cells in rest for cell in cells}
     words = [word(cell) for cell in first[:2]]
+    if _ENDS.intersection(words) - later:
+        return True
     return not later.intersection(words) and all(
         _HEADER_WORD.search(name) and not re.search(r"\d\d", name) for name in words
     )

@@ -10,13 +10,14 @@ from botkit.sources.tables.cells import Cell
 from botkit.sources.values import unreadable
 
 _SPREADSHEET_DIGITS = 15
-_EXPONENT = re.compile(r"\d([.,]\d+[eE]\+?|[eE]\+)\d+")
+# 12e34 is an id in base 36.
+_EXPONENT = re.compile(r"(\d)(?:[.,](\d+)[eE]\+?|[eE]\+)(\d{1,3})")
 _SHOWN_AS_NUMBER = re.compile(r"(\d+|\d{1,3}(?:[, ]\d{3})+)(?:\.0+)?|(\d+),0{1,2}")
 # Four groups may be an IP address.
 _POINTS_BETWEEN_THOUSANDS = re.compile(r"\d{1,3}((\.\d{3}){1,2}|(\.\d{3}){4,})(,0+)?")
 # How people stop a spreadsheet from rounding: '123 and ="123".
 _KEPT_AS_TEXT = re.compile(r"""(?:'|="|")(\d+)["']?""")
-_NO_ID = frozenset(["", "-", "na", "n/a", "nan", "<na>", "null", "none", "\\n", "undefined"])
+_NO_ID = frozenset(["", "-", "na", "n/a", "nan", "<na>", "null", "none", "\\n", "undefined", "inf"])
 _ZEROED = re.compile(r"[1-9]\d{10}(?!0000)\d{4}(0+)")
 
 
@@ -28,9 +29,8 @@ def rounded(cell: Cell) -> MalformedError:
 
 
 def identifier(cell: Cell) -> str | None:
-    if type(cell) is str and cell.isalnum() and cell.isascii() and len(cell) > 9:
-        return cell
-    return cell if type(cell) is str and cell.isdigit() and cell.isascii() else _unusual(cell)
+    plain = type(cell) is str and cell.isalnum() and cell.isascii() and cell.lower() not in _NO_ID
+    return cell if plain else _unusual(cell)
 
 
 def _unusual(cell: Cell) -> str | None:
@@ -51,8 +51,12 @@ def _unusual(cell: Cell) -> str | None:
         if len(digits) > _SPREADSHEET_DIGITS and digits != plain:
             raise rounded(text)
         return digits
-    if _EXPONENT.fullmatch(plain):
-        raise rounded(text)
+    if exponent := _EXPONENT.fullmatch(plain):
+        first, rest, power = exponent.groups("")
+        # Only where every digit is spelt out, as in 1.002E+03, can none have been lost.
+        if not len(rest.rstrip("0")) <= int(power) <= min(len(rest), _SPREADSHEET_DIGITS - 1):
+            raise rounded(text)
+        return first + rest[: int(power)]
     if _POINTS_BETWEEN_THOUSANDS.fullmatch(plain):
         raise MalformedError(f"the id {text} is formatted as a number. Export the table again with ids as text")
     return text
@@ -60,9 +64,12 @@ def _unusual(cell: Cell) -> str | None:
 
 def zeroed(found: Sequence[str | None]) -> set[str]:
     """The long ids of a column, if all end in zeros after the 15th digit, and too many for that to be chance."""
-    long = {text for text in found if text and len(text) > _SPREADSHEET_DIGITS and text.isdigit()}
-    if not all(map(_ZEROED.fullmatch, long)):
-        return set()
+    long = set()
+    for text in found:
+        if text and len(text) > _SPREADSHEET_DIGITS and text.isdigit():
+            if not _ZEROED.fullmatch(text):
+                return set()
+            long.add(text)
     return long if sum(len(text) - _SPREADSHEET_DIGITS for text in long) >= 6 else set()
 
 
@@ -70,6 +77,11 @@ def by_handle(cell: Cell) -> str | None:
     """An account that is named by its handle, as the join looks it up."""
     handle = cells.handle(cell)
     return handle and f"@{handle}"
+
+
+def other_account(cell: Cell) -> str | None:
+    """Whom a post answers or repeats. Databases write 0 or -1 for nobody."""
+    return None if (name := identifier(cell)) in ("0", "-1") else name
 
 
 def mentions(cell: Cell) -> list[str] | None:

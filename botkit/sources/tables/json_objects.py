@@ -8,9 +8,10 @@ from botkit.errors import BotkitError, MalformedError
 from botkit.sources.delimited import Row
 from botkit.sources.json_records import Numbered
 from botkit.sources.reader import Source
+from botkit.sources.spool import Spool
 from botkit.sources.tables import header, names
 from botkit.sources.tables.cells import Cell
-from botkit.sources.tables.table import Spool, Table
+from botkit.sources.tables.table import Table
 from botkit.streams import jsonl, limits
 
 MOST_KEYS = 5000
@@ -25,6 +26,8 @@ def _flatten(record: dict[str, Any], into: dict[str, Cell], prefix: str = "", de
         if type(value) is dict:
             _flatten(value, into, f"{prefix}{key}.", depth + 1)
         else:
+            if type(value) is list:
+                jsonl.check_depth(value)
             into[prefix + key] = "" if value is None else value
     return into
 

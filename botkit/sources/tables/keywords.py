@@ -70,13 +70,19 @@ def relation(cell: Cell) -> str | None:
     spelling = key(word(cell))
     if spelling == "follower":
         raise MalformedError("the relation 'follower' does not say who follows whom. Write follows or followed_by")
-    return None if is_blank(cell) else _RELATIONS.get(spelling, word(cell))
+    if is_blank(cell):
+        raise MalformedError("the edge has no relation")
+    return _RELATIONS.get(spelling, word(cell))
 
 
 def relation_in(file_name: str) -> str:
     """The relation of edges that have none: what the file is named after (mentions.csv), else `follows`."""
     named = {_RELATIONS.get(part) for part in re.split(r"[\W_]+", file_name)} - {None, "followed_by"}
     return (named.pop() if len(named) == 1 else None) or "follows"
+
+
+def language(cell: Cell) -> str | None:
+    return None if is_blank(cell) else word(cell)
 
 
 def platform(cell: Cell) -> str | None:
@@ -122,8 +128,7 @@ class Labels:
             return "human"
         if _IS_BOT.fullmatch(key(spelling)):
             return "bot"
-        shown = spelling[:40]
         raise MalformedError(
-            f"the label {shown!r} is not plainly bot or human. Say what each value means, as in "
-            f"--label-values '{shown}=bot' (or =human, or =unknown), or leave the column out with --map label=-"
+            f"the label {spelling[:40]!r} is not plainly bot or human. Say what each value means, as in "
+            "--label-values 1=bot,0=human,cyborg=unknown, or leave the column out with --map label=-"
         )

@@ -1,27 +1,33 @@
 """What a table holds (accounts, posts, edges or labels), and in which columns."""
 
 import re
-from collections.abc import Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
 from botkit.sources.delimited import Row
 from botkit.sources.reader import Source, UnrecognisedError
 from botkit.sources.tables import header, names
-from botkit.sources.tables.cells import written
 from botkit.sources.tables.headless import headless
-from botkit.sources.tables.matching import Matching
+from botkit.sources.tables.matching import ROLES, Matching
 from botkit.sources.tables.table import Table
 
 _ROWS_SAMPLED = 200
-_TITLES = {
-    "labels": re.compile(r"label|truth|split|annotation"),
-    "edges": re.compile(r"edge|graph|network|links"),
-    "posts": re.compile(r"post|tweet|comment|status|message|timeline"),
-    "accounts": re.compile(r"account|user|profile|node"),
-}
+_TITLE = re.compile(
+    r"(?P<labels>label(?!l?ed)|truth|split|annotation)|(?P<edges>edge|graph|network|links)"
+    r"|(?P<posts>post|tweet|comment|statuses|message|timeline)|(?P<accounts>account|user|profile|node)"
+)
 _POST_MARKS = frozenset(names.POST_MARKS.split())
+# Unlike `comment` or `title`, these seldom head a column of notes.
+_LIKELY_TEXTS = frozenset(["content", "body", "tweet", "post", "message"])
 _WHOSE = {"id", "handle"}
+# The name to show for what a table cannot do without, and the fields that would serve.
+_NEEDS = {
+    "accounts": [("id", _WHOSE)],
+    "edges": [("source", {"source"}), ("target", {"target"})],
+    "posts": [("author", _WHOSE), ("text", names.POST.keys() - {"post.id"})],
+    "labels": [("id", _WHOSE), ("label", {"label", "split"})],
+    "scores": [("id", _WHOSE), ("score", {"score"})],
+}
 
 
 class Layout(NamedTuple):
@@ -33,7 +39,7 @@ class Layout(NamedTuple):
 def sampled(table: Table, source: Source) -> list[Row]:
     """Find the header, and look at the first rows without using them up."""
     if not table.header:
-        header.find_header(table, source.options.columns.values())
+        header.find_header(table, source)
     sample = list(islice(table.rows, _ROWS_SAMPLED))
     table.rows = chain(sample, table.rows)
     return sample
@@ -41,70 +47,77 @@ def sampled(table: Table, source: Source) -> list[Row]:
 
 def layout_of(table: Table, source: Source) -> Layout:
     sample = sampled(table, source)
-    hint = next((role for role, title in _TITLES.items() if title.search(table.title)), None)
+    # The last word counts: user_posts holds posts, and post_labels labels.
+    hint = [None, *(match.lastgroup for match in _TITLE.finditer(table.title))][-1]
     # Of several tables in one file, each is what its own columns say.
     given = None if table.optional else source.role
     if not table.header:
         return Layout(*headless(table, sample, given or hint, source))
-    matchings = {role: Matching(table, sample, role, source.options) for role in ("accounts", "posts", "edges")}
-    role = given or _role(table, matchings, hint)
-    chosen = matchings.get(role, matchings["accounts"])
-    if role == "labels" and any(spelt.lower().startswith("labels.") for spelt in source.options.columns):
-        chosen = Matching(table, sample, role, source.options)
-    require(table, role, chosen.columns)
-    chosen.check_distinct()
+    matchings = {role: Matching(table, sample, role, source.options) for role in ROLES}
+    chosen = matchings[given or _role([names.key(name) for name in table.header], matchings, hint)]
+    require(table, chosen)
     source.mapped |= chosen.mapped
-    return Layout(role, chosen.columns)
+    return Layout(chosen.role, chosen.columns)
 
 
-def _role(table: Table, matchings: dict[str, Matching], hint: str | None) -> str:
-    account, post, edge = (matchings[role].columns for role in ("accounts", "posts", "edges"))
-    keys = [names.key(name) for name in table.header]
-    profile = {index for field, index in account.items() if field.startswith(("profile.", "edges."))}
-    if {"source", "target"} <= edge.keys() and not _POST_MARKS.intersection(_texts(keys, post)):
-        ends = {edge["source"], edge["target"]}
-        # An edge may have an id and a time of its own, but not a handle or a count of followers.
-        others = profile | {account[field] for field in _WHOSE & account.keys() if keys[account[field]] != "id"}
-        is_label = account.get("label") in ends and keys[edge["source"]] in ("userid", "accountid")
-        if not is_label and (hint == "edges" or not others - ends - {account.get("profile.created_at")}):
-            return "edges"
+def _role(keys: list[str], matchings: dict[str, Matching], hint: str | None) -> str:
+    if _is_edges(keys, matchings, hint):
+        return "edges"
     if _is_posts(keys, matchings, hint):
         return "posts"
-    if account.keys() & {"label", "split"} and hint != "accounts" and not profile:
-        plain = len(account) >= sum(map(bool, keys)) and not account.keys() >= _WHOSE
-        if plain or hint == "labels":
+    account = matchings["labels"].columns
+    if account.keys() & {"label", "split"} and hint != "accounts" and not _described(account):
+        says_no_more = len(account) >= sum(map(bool, keys)) and not account.keys() >= _WHOSE
+        if says_no_more or hint == "labels":
             return "labels"
     return "accounts"
 
 
-def _texts(keys: Sequence[str], post: dict[str, int]) -> list[str]:
-    return [keys[post["post.text"]]] if "post.text" in post else []
+def _described(account: dict[str, int]) -> set[int]:
+    """The columns that say something of an account itself."""
+    return {index for field, index in account.items() if field.startswith(("profile.", "edges."))}
 
 
-def _is_posts(keys: Sequence[str], matchings: dict[str, Matching], hint: str | None) -> bool:
-    account, post = matchings["accounts"].columns, matchings["posts"].columns
-    if matchings["posts"].mapped - matchings["accounts"].mapped - matchings["edges"].mapped - {"author"}:
+def _is_edges(keys: list[str], matchings: dict[str, Matching], hint: str | None) -> bool:
+    account, post, edge = (matchings[role].columns for role in ("accounts", "posts", "edges"))
+    if not edge.keys() >= {"source", "target"}:
+        return False
+    ends = {edge["source"], edge["target"]}
+    if matchings["edges"].mapped_columns & ends and not _described(account) - ends and "post.text" not in post:
         return True
-    text = post.get("post.text")
-    if text in account.values() and keys[text] not in _POST_MARKS:
-        text = None
-    if any(keys[post[field]] in _POST_MARKS for field in ("post.id", "post.text") if field in post):
-        # The latest post, or a column of notes, does not make a list of accounts one of posts.
-        return hint != "accounts" or bool(post.keys() & _WHOSE and "profile.followers" not in account)
+    # In `user_id,target` the target is a label, and in `user_id,source,text` the source is a client.
+    if account.get("label") in ends and account.get("id") in ends and keys[edge["source"]] != "source":
+        return False
+    if "post.text" in post and keys[post["post.text"]] in _POST_MARKS and account.get("id") in ends:
+        return False
+    # An edge may have an id and a time of its own, but not a handle or a count of followers.
+    others = _described(account) | {account[field] for field in _WHOSE & account.keys() if keys[account[field]] != "id"}
+    return hint == "edges" or not others - ends - {account.get("profile.created_at")}
+
+
+def _is_posts(keys: list[str], matchings: dict[str, Matching], hint: str | None) -> bool:
+    account, post = matchings["accounts"].columns, matchings["posts"].columns
+    if matchings["posts"].mapped_columns & {post.get("post.id"), post.get("post.text")}:
+        return True
+    # `posts`, or a text that --map calls the description, belongs to an account.
+    own = [
+        keys[post[field]] for field in ("post.id", "post.text") if field in post and post[field] not in account.values()
+    ]
+    has_author, has_followers = bool(post.keys() & _WHOSE), "profile.followers" in account
+    if _POST_MARKS.intersection(own):
+        # A column with their latest post does not make a list of accounts one of posts.
+        return hint != "accounts" or (has_author and not has_followers)
     if hint == "posts":
-        return bool(post.keys() & _WHOSE) and (text is not None or "profile.followers" not in account)
-    return text is not None and hint is None and keys[text] in ("content", "body", "tweet", "post", "message")
+        return has_author and (bool(own) or not has_followers)
+    return hint is None and has_author and bool(_LIKELY_TEXTS.intersection(own))
 
 
-def require(table: Table, role: str, columns: dict[str, int]) -> None:
-    needs = {
-        "edges": [("source", {"source"}), ("target", {"target"})],
-        "posts": [("author", _WHOSE), ("text", names.POST.keys() - {"post.id"})],
-        "labels": [("id", _WHOSE), ("label", {"label", "split"})],
-        "scores": [("id", _WHOSE), ("score", {"score"})],
-    }
-    for field, any_of in needs.get(role, [("id", _WHOSE)]):
-        if not columns.keys() & any_of:
-            shown = ", ".join(written(name)[:30] for name in table.header[:20])
-            remedy = f"Name a column {field}" + ("" if role == "scores" else f", or use --map {field}=COLUMN")
-            raise UnrecognisedError(f"{table.name}: this table of {role} has no {field} column among {shown}. {remedy}")
+def require(table: Table, matching: Matching) -> None:
+    for field, any_of in _NEEDS[matching.role]:
+        if not matching.columns.keys() & any_of:
+            shown = ", ".join(name[:30] for name in table.header[:20])
+            remedy = f"Name a column {field}" + ("" if matching.role == "scores" else f", or use --map {field}=COLUMN")
+            raise UnrecognisedError(
+                f"{table.name}: this table of {matching.role} has no {field} column among {shown}. {remedy}"
+            )
+    matching.check_distinct()

@@ -6,11 +6,13 @@ from botkit.errors import BotkitError, UsageError
 from botkit.sources.delimited import Row
 from botkit.sources.reader import ReadOptions
 from botkit.sources.tables import names
+from botkit.sources.tables.cells import is_blank, word
 from botkit.sources.tables.columns import column, fits
 from botkit.sources.tables.names import Field
 from botkit.sources.tables.table import Table
 
 NO_COLUMN = "-"
+ROLES = ("accounts", "labels", "posts", "edges")
 _POSTS = {**names.POST, **names.ACCOUNT}
 FIELDS = {
     "accounts": names.ACCOUNT,
@@ -33,7 +35,9 @@ def field_named(spelt: str, role: str) -> str | None:
         for variant in names.keys_of(spelt):
             for field, spec in fields.items():
                 own = names.key(field) == variant or names.key(field.partition(".")[2] or field) == variant
-                usual = usual_too and (variant in spec.names or f"{variant}?" in spec.names)
+                usual = (
+                    usual_too and variant not in names.EDGE and (variant in spec.names or f"{variant}?" in spec.names)
+                )
                 listing = spec.kind == "neighbours" and names.key(field) != variant
                 if (own or usual) and not listing and (variant == wanted or field not in names.POST):
                     return field
@@ -42,7 +46,7 @@ def field_named(spelt: str, role: str) -> str | None:
 
 def check_fields(columns: Mapping[str, str]) -> None:
     for spelt in columns:
-        if not any(field_named(spelt, role) for role in ("accounts", "labels", "posts", "edges")):
+        if not any(field_named(spelt, role) for role in ROLES):
             raise UsageError(f"--map {spelt}={columns[spelt]}: there is no field {spelt}. docs/tables.md lists them")
 
 
@@ -58,10 +62,29 @@ class Matching:
         self._keys = [names.keys_of(name) for name in table.header]
         self._taken: set[int] = set()
         refused = self._take_mapped()
+        self.mapped_columns = set(self.columns.values())
         for field, spec in FIELDS[role].items():
             if field not in self.columns and field not in refused and (index := self._usual(field, spec)) is not None:
                 self.columns[field] = index
                 self._taken.add(index)
+        if role == "posts" and self._labels_posts():
+            del self.columns["label"]
+        if "post.clock" in self.columns and not self._is_named("post.created_at", "date"):
+            del self.columns["post.clock"]
+
+    def _labels_posts(self) -> bool:
+        """Whether the labels are those of single posts, such as their sentiment, and not their authors'."""
+        label, author = self.columns.get("label"), self.columns.get("id", self.columns.get("handle"))
+        if label is None or author is None or label in self.mapped_columns or len(self._keys[label]) > 1:
+            return False
+        rows = [row.cells for row in self._sample if len(row.cells) > max(label, author)]
+        pairs = {(word(cells[author]), word(cells[label])) for cells in rows if not is_blank(cells[label])}
+        generic = self._keys[label][0] in ("label", "labels", "spam", "isspam")
+        readable = fits(column("label", self._table, label, self._options), self._sample)
+        return generic and bool(pairs) and (len(dict(pairs)) < len(pairs) or not readable)
+
+    def _is_named(self, field: str, name: str) -> bool:
+        return field in self.columns and self._keys[self.columns[field]][0].endswith(name)
 
     def _take_mapped(self) -> set[str]:
         refused = set()

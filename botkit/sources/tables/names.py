@@ -64,7 +64,7 @@ ACCOUNT = {
         "label",
         "label labels isbot bot botlabel botornot isspammer spammer isspam isfake fake ishuman human isgenuine "
         "genuine isreal groundtruth truelabel 标签 class? accounttype? usertype? target? y? ytrue? truth? type? "
-        "category? classification? verdict? annotation? status? automated? isautomated? spam? real?",
+        "category? classification? verdict? annotation? automated? isautomated? spam? real?",
     ),
     "split": _field("split", "split partition? subset? set?"),
     "fold": _field("count", "fold?"),
@@ -97,7 +97,7 @@ ACCOUNT = {
     "profile.background_tile": _flag("backgroundtile"),
     "profile.time_zone": _field("short", "timezone"),
     "profile.utc_offset": _field("offset", "utcoffset?"),
-    "profile.lang": _field("known", "lang language"),
+    "profile.lang": _field("language", "lang language"),
 }
 
 # Any of these makes a table one of posts.
@@ -113,9 +113,10 @@ POST = {
     "post.created_at": _field(
         "time", f"{_TIMES} postedat publishedat timestamputc timestamp datetime date time? posted? 发布时间"
     ),
+    "post.clock": _field("short", "time"),
     "post.kind": _field("kind", "kind? posttype? tweettype? type?"),
     "post.client": _field("client", "client sourcelabel sourcename source app device 发布工具"),
-    "post.lang": _field("known", "lang language"),
+    "post.lang": _field("language", "lang language"),
     "post.likes": _count("likes like? favorite? favorites favourite? attitudes", "favourites 点赞数"),
     "post.reposts": _count("reposts repost? retweets retweet? shares share? reblogs", "转发数"),
     "post.replies": _count("replies reply? comments? comment?", "评论数"),
@@ -129,9 +130,9 @@ POST = {
     "of.repost": _field("present", "retweetedstatusid retweetedid retweetid referencedtweetsretweetedid"),
     "of.quote": _field("present", "quotedstatusid quotedid quoteid referencedtweetsquotedid"),
     "of.reply": _field("present", "inreplytostatusid inreplytoid inreplytotweetid referencedtweetsrepliedtoid"),
-    "to.repost": _field("id", "repostof retweeteduserid reposteduserid retweetuserid"),
-    "to.quote": _field("id", "quoteof quoteduserid"),
-    "to.reply": _field("id", "inreplytouserid replytouserid inreplytoaccountid replytouser"),
+    "to.repost": _field("other", "retweeteduserid reposteduserid retweetuserid"),
+    "to.quote": _field("other", "quoteduserid"),
+    "to.reply": _field("other", "inreplytouserid replytouserid inreplytoaccountid replytouser"),
 }
 # In a table of posts these are about the post, unless they begin with user, author or the like.
 NOT_THE_AUTHORS = frozenset(
@@ -150,7 +151,9 @@ EDGE = {
 
 SCORE = {
     **{field: ACCOUNT[field] for field in ("id", "handle", "platform", "dataset", "label", "split", "fold")},
-    "score": _field("number", "score botscore probability botprobability prob proba pbot probbot yscore cap"),
+    "score": _field(
+        "number", "score botscore probability botprobability prob proba pbot probbot yscore prediction? pred?"
+    ),
 }
 
 

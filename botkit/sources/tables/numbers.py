@@ -8,7 +8,6 @@ from botkit.errors import MalformedError
 from botkit.sources import values
 from botkit.sources.tables.cells import SPREADSHEET_ERRORS, Cell, is_blank
 from botkit.sources.tables.conventions import AmbiguousError, Convention
-from botkit.streams import jsonl
 
 
 def _spelling(mark: str, grouping: str) -> re.Pattern[str]:
@@ -18,10 +17,12 @@ def _spelling(mark: str, grouping: str) -> re.Pattern[str]:
 
 
 _SPELLINGS = {"point": _spelling(".", ","), "comma": _spelling(",", ".")}
+_POINT = {"point"}
+_PLAIN = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
 _MULTIPLES = {"k": 10**3, "m": 10**6, "万": 10**4, "亿": 10**8}
 # Codes, not amounts: 007, a telephone number, an id too long for a float, and 12e345 as base 36 has it.
 _CODE = re.compile(r"0\d.*|\+.*|\d{16,}|\d+[eE]\d+")
-_NO_NUMBER = SPREADSHEET_ERRORS | {"", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "\\N"}
+_NO_NUMBER = SPREADSHEET_ERRORS | {"", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "inf", "-inf"}
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -82,9 +83,11 @@ class Numbers:
     def anything(self, cell: Cell) -> Cell:
         """A cell of the user's own column: a number or a boolean if that is plainly all it holds, else as it is."""
         if type(cell) is not str:
-            if isinstance(cell, list | dict):
-                jsonl.check_depth(cell)
             return (_tidy(cell) if math.isfinite(cell) else None) if type(cell) is float else cell
+        if _PLAIN.fullmatch(cell) and "." not in cell:
+            return int(cell)
+        if self.convention.possible == _POINT and _PLAIN.fullmatch(cell):
+            return _tidy(float(cell))
         text = cell.strip()
         if text in _NO_NUMBER:
             return None

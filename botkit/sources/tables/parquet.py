@@ -59,7 +59,7 @@ def _cells(column: Any) -> list[Cell]:
     if pa.types.is_float32(kind):
         # Spelt with an exponent, a number that float32 may have rounded is still a count but no longer an id.
         found = [
-            value and (f"{value:.8e}" if abs(value) >= _FLOAT32_EXACT else float(f"{value:.8g}")) for value in found
+            value and (f"{value:.6e}" if abs(value) >= _FLOAT32_EXACT else float(f"{value:.8g}")) for value in found
         ]
     elif pa.types.is_decimal(kind):
         found = [value if value is None else _number(value) for value in found]

@@ -32,8 +32,7 @@ def outside_scores(
         matching = Matching(table, sample, "scores", source.options)
         if not table.header or (table.optional and "score" not in matching.columns):
             continue
-        require(table, "scores", matching.columns)
-        matching.check_distinct()
+        require(table, matching)
         kinds = {field: (names.SCORE[field].kind, index) for field, index in matching.columns.items()}
         for record in read_rows(table, source, "scores", kinds, _record):
             found = True

@@ -1,14 +1,10 @@
 """A table, whatever kind of file it came from."""
 
-import pickle
-import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
 
 from botkit.sources.delimited import Row
-
-T = TypeVar("T")
+from botkit.streams import jsonl
 
 _BATCH_ROWS = 1000
 _BATCH_CHARACTERS = 4 << 20
@@ -32,6 +28,10 @@ class Table:
     def where(self, row: Row) -> str:
         return f"{self.name}, {self.row_word} {row.line}"
 
+    def as_written(self, row: Row) -> bytes:
+        """A row for the file of rejects: its text where it has one, else JSON."""
+        return row.written.encode() or jsonl.encode(dict(zip(self.header, row.cells, strict=False)))
+
 
 def batched(rows: Iterable[Row]) -> Iterator[list[Row]]:
     batch: list[Row] = []
@@ -44,23 +44,3 @@ def batched(rows: Iterable[Row]) -> Iterator[list[Row]]:
             batch, size = [], 0
     if batch:
         yield batch
-
-
-class Spool(Generic[T]):
-    """Holds what must be read twice in a nameless scratch file, which no other program can write."""
-
-    def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        self._count = 0
-
-    def add(self, item: T) -> None:
-        pickle.dump(item, self._file)
-        self._count += 1
-
-    def __iter__(self) -> Iterator[T]:
-        self._file.seek(0)
-        for _ in range(self._count):
-            yield pickle.load(self._file)
-
-    def __del__(self) -> None:
-        self._file.close()

@@ -13,6 +13,7 @@ from botkit.sources.tables.table import Table
 
 _SEPARATORS = ",\t;|"
 _DECLARED = re.compile(r'"?sep=([^"\r\n])"?[,;\s]*', re.IGNORECASE)
+_JSON = re.compile(r'\s*(\[\s*)?(\{\s*("|$)|\[\s*$)')
 _LINES_TRIED = 100
 _CHARACTERS_TRIED = 1 << 20
 
@@ -41,6 +42,8 @@ def _first(lines: Iterator[str]) -> list[str]:
 def text_table(source: Source) -> Table:
     lines = _lines(source)
     first = _first(lines)
+    if any(_JSON.match(line) for line in first[1:4]) and first[0].startswith(("```", "//", "/*", "#")):
+        raise UnrecognisedError(f"{source.name}, line 1: JSON allows no comment or code fence. Delete that line")
     separators = _SEPARATORS
     if first and (declared := _DECLARED.fullmatch(first[0])):
         separators, first[0] = declared[1], "\n"

@@ -39,7 +39,7 @@ def worded_time(text: str, numeric: bool) -> datetime:
     try:
         # A part that is missing would come from the default, and so differ between the two.
         first, second = (
-            parser.parse(text, _FixedCentury(), default=default, tzinfos=_offset)  # type: ignore[arg-type]
+            parser.parse(text, _FixedCentury(), default=default, tzinfos=_offset)
             for default in (datetime(2000, 1, 1), datetime(2004, 3, 9))
         )
     except (ArithmeticError, TypeError):

@@ -23,7 +23,7 @@ def workbook_tables(source: Source) -> Iterator[Table]:
                 if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
             ]
             for name in sheets:
-                rows = _rows(book.get_sheet_by_name(name))
+                rows = _rows(book.get_sheet_by_name(name, load_merged_cells=False))
                 if len(sheets) == 1:
                     yield Table(source.name, f"{source.path[-1]} {name.lower()}", rows, row_word="row")
                 else:
@@ -37,7 +37,8 @@ def workbook_tables(source: Source) -> Iterator[Table]:
 def _rows(sheet: CalamineSheet) -> Iterator[Row]:
     if not sheet.height:
         return
-    for number, cells in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+    rows: Iterator[list[Cell]] = sheet.iter_rows(preserve_errors=True)
+    for number, cells in enumerate(rows, 1):
         if cells.count("") < len(cells):
             yield Row(number, [cell if type(cell) in (str, float, bool) else _plain(cell) for cell in cells], "")
 

@@ -1,0 +1,30 @@
+"""The account that a row describes, or is about."""
+
+from typing import Any, cast
+
+from botkit.errors import MalformedError
+from botkit.sources.tables.reading import Groups
+from botkit.streams.accounts import Account
+
+
+def whose(fields: dict[str, Any]) -> str:
+    """The row's id, else its handle as the join looks it up."""
+    if "id" in fields:
+        return str(fields["id"])
+    if "handle" in fields:
+        return f"@{fields['handle']}"
+    raise MalformedError("the row has no id or handle, so it belongs to no account")
+
+
+def account_in(row: Groups) -> Account:
+    account, profile = row[""], row.get("profile", {})
+    name = whose(account)
+    account["id"] = name.removeprefix("@")
+    if "handle" in account or name[0] == "@":
+        profile = {"handle": account.pop("handle", name[1:]), **profile}
+    if profile:
+        account["profile"] = profile
+    for group in ("edges", "extra"):
+        if row.get(group):
+            account[group] = row[group]
+    return cast(Account, account)
