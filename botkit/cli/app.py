@@ -16,14 +16,17 @@ from botkit.cli.signatures import with_options_of
 
 # Each is a module of this package with a function `run`. They are listed in the order of a pipeline.
 COMMANDS = [
+    "datasets",
     "unify",
     "split",
     "summarize",
     "render",
+    "synth-graph",
     "embed",
     "train",
     "score",
     "eval",
+    "inspect",
     "demo",
 ]
 

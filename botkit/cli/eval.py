@@ -8,7 +8,7 @@ from typing import Annotated, cast
 from typer import Option
 
 from botkit.cli.eval_table import as_table
-from botkit.cli.options import DEFAULT_SEED, Inputs, Output, RejectsFile, Seed
+from botkit.cli.options import DEFAULT_SEED, Inputs, Output, RejectsFile, Seed, Table
 from botkit.cli.pipes import connect
 from botkit.cli.runtime import runtime_with
 from botkit.errors import BotkitError
@@ -29,7 +29,7 @@ def run(
     threshold: Annotated[
         float | None, Option(metavar="SCORE", help="Call this score and above a bot.  [default: the model's, else 0.5]")
     ] = None,
-    table: Annotated[bool, Option("--table", help="Write the table, even into a pipe or a file.")] = False,
+    table: Table = False,
     seed: Seed = DEFAULT_SEED,
     rejects: RejectsFile = None,
 ) -> None:

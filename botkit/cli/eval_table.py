@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
+from botkit.cli.columns import aligned
 from botkit.cli.console import printable
 
 _SHOWN = {"accuracy": "accuracy", "precision": "precision", "recall": "recall", "macro_f1": "macro-F1", "auc": "AUC"}
@@ -14,7 +15,7 @@ def _figure(value: float | None) -> str:
 
 
 def _cells(line: dict[str, Any]) -> list[str]:
-    cells = [printable(line["dataset"]).replace("\n", " "), f"{line['n']:,}", f"{line['bots']:,}"]
+    cells = [line["dataset"], f"{line['n']:,}", f"{line['bots']:,}"]
     for metric in _SHOWN:
         spread = line.get("std", {}).get(metric)
         cells.append(_figure(line[metric]) + ("" if spread is None else f" ±{_figure(spread)}"))
@@ -27,11 +28,9 @@ def as_table(lines: Sequence[dict[str, Any]]) -> str:
     for (method, condition), group in groupby(lines, lambda line: (line["method"], line.get("condition"))):
         own = list(group)
         rows = [["dataset", "n", "bots", *_SHOWN.values(), "AUC 95%", "guessing"], *map(_cells, own)]
-        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
         pooled = own[-2]
         notes = [condition, pooled["seeds"] > 1 and f"mean ± deviation over {pooled['seeds']} seeds"]
         notes.append(pooled["unscored"] and f"{pooled['unscored']:,} accounts unscored")
         text.append(printable(", ".join(filter(None, [method, *notes]))))
-        text += ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
-        text.append("")
+        text += [*aligned(rows), ""]
     return "\n".join([*text, "guessing: the accuracy of always naming the commoner class\n"])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -24,12 +24,22 @@ Context = Annotated[bool, Option("--context", help="Include bystanders (context 
 Blocks = Annotated[
     list[str] | None, Option("--with", metavar="BLOCK,...", help="Feature blocks, and your own fields as extra.COLUMN.")
 ]
+Encoder = Annotated[
+    str | None, Option(metavar="NAME", help="text: a Hugging Face encoder, or its folder.  [default: DistilBERT]")
+]
+MaxPosts = Annotated[int | None, Option(min=1, metavar="N", help="text: encode each account's N newest posts only.")]
 Name = Annotated[str | None, Option(metavar="TEXT", help="Call the method this in the scores.")]
 BaseUrl = Annotated[
     str | None, Option(metavar="URL", help="An OpenAI-compatible server. Without one, nothing leaves the machine.")
 ]
+Table = Annotated[bool, Option("--table", help="Write for people to read, even into a pipe or a file.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Say nothing on stderr but errors.")]
 Debug = Annotated[bool, Option("--debug", help="Show the traceback of an error.")]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that the user set."""
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def listed(values: Sequence[str] | None) -> list[str]:

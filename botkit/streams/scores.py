@@ -5,6 +5,7 @@ from typing import Annotated, Any, Required, TypedDict
 
 import msgspec
 
+from botkit.errors import MalformedError
 from botkit.streams import jsonl
 from botkit.streams.accounts import Id, Label, Part, conforming
 from botkit.streams.inputs import Input, PathLike, open_inputs
@@ -45,6 +46,15 @@ def check_score(record: Any) -> Score:
     if isinstance(record, dict) and type(record.get("id")) is int:
         record["id"] = str(record["id"])
     return conforming(record, Score, "this is not a score, as `botkit train` and `botkit score` write them")
+
+
+def is_scores(opened: Input) -> bool:
+    """Whether the first line is a score, and not an account that has a field of the user's called score."""
+    try:
+        record = jsonl.decode(opened.head.lstrip().partition(b"\n")[0])
+    except MalformedError:
+        return False
+    return isinstance(record, dict) and "score" in record and not record.keys() & {"profile", "posts", "edges"}
 
 
 def scores_in(inputs: Iterable[Input], rejects: Rejects | None = None) -> Iterator[Score]:

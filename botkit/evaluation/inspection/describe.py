@@ -1,0 +1,139 @@
+"""The description of each kind of input, as one JSON object."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from botkit.detectors.model import read_manifest
+from botkit.errors import UsageError
+from botkit.evaluation.inspection.flags import flags, linked_rows
+from botkit.evaluation.inspection.survey import Survey, survey_accounts, survey_features
+from botkit.features.reading import examples_in
+from botkit.streams.features import Features, Recipe
+from botkit.streams.inputs import PathLike, open_inputs
+from botkit.streams.model_folder import MANIFEST
+from botkit.streams.rejects import Rejects
+from botkit.streams.rows import BOT, HUMAN, UNKNOWN, Mask, Rows
+from botkit.streams.scores import Score, is_scores, scores_in
+
+Description = dict[str, Any]
+
+_FEW_VALIDATED = 100
+
+
+def inspect(paths: Sequence[PathLike], rejects: Rejects | None = None) -> Description:
+    """Describe a model folder, a feature file, or files of accounts or of scores; stdin when none is named."""
+    if folders := [Path(path) for path in paths if Path(path).is_dir()]:
+        if len(paths) > 1 or not (folders[0] / MANIFEST).exists():
+            raise UsageError(
+                f"{folders[0]} is not a model folder on its own. For data: botkit unify PATH | botkit inspect"
+            )
+        return describe_model(folders[0])
+    opened = open_inputs(paths)
+    first = next(opened)
+    inputs = chain([first], opened)
+    if is_scores(first):
+        return describe_scores(scores_in(inputs, rejects))
+    examples = examples_in(inputs, len(paths), rejects)
+    if isinstance(examples, Features):
+        return {"kind": "features", **_recipe(examples.recipe), **describe_survey(survey_features(examples))}
+    return {"kind": "accounts", **describe_survey(survey_accounts(examples))}
+
+
+def _counts(rows: Rows, chosen: Mask) -> dict[str, int]:
+    labels = Counter(rows.label[chosen].tolist())
+    return {"accounts": labels.total(), "bots": labels[BOT], "humans": labels[HUMAN], "unlabelled": labels[UNKNOWN]}
+
+
+def _spread(values: Any) -> dict[str, float]:
+    return dict(zip(("min", "median", "max"), np.quantile(values, [0, 0.5, 1]).round(6).tolist(), strict=True))
+
+
+def _recipe(recipe: Recipe) -> Description:
+    blocks = {name: {"columns": len(block.names), **block.options} for name, block in recipe.blocks.items()}
+    return {"blocks": blocks, "provenance": recipe.provenance}
+
+
+def describe_survey(survey: Survey) -> Description:
+    rows = survey.rows
+    by_dataset: defaultdict[str, list[int]] = defaultdict(list)
+    for row, (own, others) in enumerate(zip(rows.dataset, rows.also_in, strict=True)):
+        for name in filter(None, (own, *others)):
+            by_dataset[name].append(row)
+    described: Description = {
+        **_counts(rows, np.ones(len(rows), bool)),
+        **{key: int(getattr(rows, key).sum()) for key in ("context", "synthetic", "seen")},
+        "platforms": dict(Counter(filter(None, rows.platform))),
+        "domains": dict(Counter(filter(None, rows.domain))),
+        "datasets": {name: _counts(rows, np.array(members)) for name, members in sorted(by_dataset.items())},
+        "splits": {part: _counts(rows, rows.split == part) for part in ("train", "val", "test") if part in rows.split},
+        "folds": len(set(rows.fold.tolist()) - {UNKNOWN}),
+        "fields": {name: round(len(column.rows) / len(rows), 6) for name, column in survey.fields.items()},
+    }
+    if (posts := survey.fields.get("posts")) and posts.is_length:
+        described["posts"] = {"total": int(posts.values.sum()), "per_account": _spread(posts.values)}
+    linked = linked_rows(survey)
+    if (edges := survey.edges) and (in_graph := linked | rows.has_edges).any():
+        described["edges"] = {
+            "total": len(edges.type),
+            "relations": dict(zip(edges.relations, np.bincount(edges.type).tolist(), strict=False)),
+            "isolated_share": round(float(1 - linked[in_graph].mean()), 6),
+        }
+    return described | {"flags": list(flags(survey))}
+
+
+def describe_scores(scores: Iterable[Score]) -> Description:
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    datasets: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    values, warnings = [], Counter[str]()
+    for record in scores:
+        outcome = "unscored" if record["score"] is None else "flagged" if record.get("prediction") == "bot" else ""
+        counts[record.get("method", "unnamed")].update(["scores", outcome, "seen" if record.get("seen") else ""])
+        for name in filter(None, (record.get("dataset"), *record.get("also_in", ()))):
+            datasets[name].update(["accounts", f"{record['label']}s" if record.get("label") else "unlabelled"])
+        warnings.update(record.get("warnings", ()))
+        if record["score"] is not None:
+            values.append(record["score"])
+    total = sum(counts.values(), Counter())
+    noted = [f"{count:,} with the warning: {text}" for text, count in warnings.most_common(5)]
+    if total["seen"]:
+        noted.insert(0, f"{total['seen']:,} scores are of accounts that the model learnt from. `eval` leaves them out")
+    return {
+        "kind": "scores",
+        "scores": total["scores"],
+        "score": _spread(values) if values else None,
+        "methods": {
+            name: {key: own[key] for key in ("scores", "flagged", "unscored", "seen")} for name, own in counts.items()
+        },
+        "datasets": {
+            name: {key: own[key] for key in ("accounts", "bots", "humans", "unlabelled")}
+            for name, own in sorted(datasets.items())
+        },
+        "flags": noted,
+    }
+
+
+def describe_model(folder: PathLike) -> Description:
+    manifest, _ = read_manifest(folder)
+    described = msgspec.to_builtins(manifest)
+    relied = sorted(manifest.reliance.items(), key=lambda item: -item[1].weight)
+    noted = [
+        "its validation figures come from the datasets that it learnt from. Expect less on accounts from elsewhere"
+    ]
+    if manifest.validation["n"] < _FEW_VALIDATED:
+        noted.append(f"its calibration and threshold rest on only {manifest.validation['n']:.0f} accounts")
+    if relied[0][1].weight > 0.5 and relied[0][0].startswith(("profile.", "extra.")):
+        noted.append(f"it relies mostly on one field, {relied[0][0]}")
+    shown = ("method", "fingerprint", "options", "seed", "platforms", "training", "validation", "threshold", "versions")
+    return {
+        "kind": "model",
+        **{key: described[key] for key in shown},
+        **_recipe(manifest.recipe),
+        "relies_on": {source: reliance.weight for source, reliance in relied if reliance.weight},
+        "flags": noted,
+    }
