@@ -1,5 +1,6 @@
 """Turns whatever stopped a command into one message and an exit status."""
 
+import errno
 import signal
 from types import FrameType
 
@@ -8,15 +9,18 @@ from botkit.errors import BotkitError, UpstreamError, UsageError
 from botkit.streams import limits
 
 
-class Terminated(KeyboardInterrupt):
-    """SIGTERM, raised like Ctrl-C so that partial files are removed."""
+# Libraries catch an interruption and raise their own, so the exception cannot say which signal it was.
+_signals_received: list[int] = []
 
 
 def unwind_on_sigterm() -> None:
-    def raise_terminated(number: int, frame: FrameType | None) -> None:
-        raise Terminated
+    """Treat SIGTERM like Ctrl-C, so that partial files are removed."""
 
-    signal.signal(signal.SIGTERM, raise_terminated)
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        _signals_received.append(number)
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGTERM, interrupt)
 
 
 def describe(error: BaseException) -> str:
@@ -27,6 +31,8 @@ def describe(error: BaseException) -> str:
             return str(error)
         case KeyboardInterrupt():
             return "interrupted"
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
+            return f"cannot write: {error.strerror}. Free some space where the output, the model and TMPDIR go"
         case OSError(strerror=str(cause), filename=name):
             return f"{name}: {cause}" if name else cause
         case MemoryError():
@@ -43,5 +49,5 @@ def for_next_command(error: BaseException) -> str:
 
 def exit_status(error: BaseException) -> int:
     if isinstance(error, KeyboardInterrupt):
-        return 143 if isinstance(error, Terminated) else 130
+        return 128 + max(_signals_received, default=signal.SIGINT)
     return 2 if isinstance(error, UsageError) else 1

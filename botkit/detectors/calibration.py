@@ -56,5 +56,8 @@ def best_threshold(scores: Floats, is_bot: Mask) -> tuple[float, float]:
     macro_f1 = (bots - missed) / (2 * (bots - missed) + errors) + cleared / (2 * cleared + errors)
     below, above = np.r_[levels[0], levels], np.r_[levels, 1.0]
     cuts = np.minimum(np.ceil((below + above) / 2 * 10**DECIMALS - 1e-6) / 10**DECIMALS, 1.0)
+    if levels[-1] == 1:
+        # No threshold lies above a score of one.
+        macro_f1[-1] = 0
     best = np.lexsort((np.abs(cuts - 0.5), -macro_f1.round(12)))[0]
     return float(cuts[best]), float(macro_f1[best])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from botkit.detectors.classifiers import Sample, classifier_named
 from botkit.detectors.method import Detector, Floats, Learner, Method, Task
@@ -62,7 +63,9 @@ def fit(task: Task, weights: Path) -> None:
         task.seed,
         task.runtime.jobs,
     )
-    classifier_named(name).fit(sample, weights)
+    # The matrices are small, and threads spend longer waiting for each other than multiplying.
+    with threadpool_limits(1, "blas"):
+        classifier_named(name).fit(sample, weights)
     buckets = {_WORDS.format(number): fitted[0] for number, fitted in enumerate(words.values())}
     np.savez_compressed(weights / _COLUMNS, allow_pickle=False, kept=kept, medians=medians, **buckets)
     (weights / _SETTINGS).write_text(json.dumps({"classifier": name, "texts": list(words), "columns": sample.names}))

@@ -29,7 +29,8 @@ _FINGERPRINT = re.compile(r"[0-9a-f]{12}")
 
 def _checksums(weights: Path) -> dict[str, str]:
     found = {}
-    for path in sorted(filter(Path.is_file, weights.rglob("*"))):
+    # File managers leave hidden files in any folder that they show.
+    for path in sorted(filter(Path.is_file, weights.rglob("[!.]*"))):
         with path.open("rb") as file:
             found[path.relative_to(weights).as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
     return found
@@ -69,8 +70,7 @@ def open_folder(folder: Path) -> tuple[dict[str, Any], Path]:
     """The manifest, and the folder of weights, once that is known to hold the files that were saved and no others."""
     manifest = _manifest_in(folder)
     weights = folder / manifest["fingerprint"]
-    found = {name: digest for name, digest in _checksums(weights).items() if not Path(name).name.startswith(".")}
-    if found != manifest.get("files"):
+    if _checksums(weights) != manifest.get("files"):
         raise damaged_model(folder, f"the files in {weights} are not those that were saved")
     return manifest, weights
 
@@ -134,12 +134,9 @@ def _replace(whole: Path, weights: Path, folder: Path) -> None:
     old = (
         re.search(rb'"fingerprint":\s*"(\w{12})"', path.read_bytes()) if (path := folder / MANIFEST).exists() else None
     )
-    if (folder / weights.name).exists():
-        # The same model again. Its files are replaced one by one, which repairs any that were damaged.
-        for file in filter(Path.is_file, list(weights.rglob("*"))):
-            (target := folder / file.relative_to(whole)).parent.mkdir(parents=True, exist_ok=True)
-            file.replace(target)
-    else:
+    # The same model again needs no change, unless the copy that is there was damaged.
+    if _checksums(folder / weights.name) != _checksums(weights):
+        shutil.rmtree(folder / weights.name, ignore_errors=True)
         weights.rename(folder / weights.name)
     (whole / MANIFEST).replace(folder / MANIFEST)
     if old and old[1].decode() != weights.name:

@@ -6,6 +6,7 @@ import catboost
 import numpy as np
 
 from botkit.detectors.classifiers import Classifier, Classify, Sample
+from botkit.errors import BotkitError
 
 _FILE = "classifier.cbm"
 _SETTINGS = {"iterations": 600, "learning_rate": 0.1, "depth": 6, "border_count": 64, "early_stopping_rounds": 40}
@@ -19,7 +20,10 @@ def _fit(sample: Sample, weights: Path) -> None:
     metadata = model.get_metadata()
     for key in list(metadata.keys()):
         del metadata[key]
-    model.save_model(str(weights / _FILE))
+    try:
+        model.save_model(str(weights / _FILE))
+    except catboost.CatBoostError as error:
+        raise BotkitError("cannot write the model. Free some space, or save it somewhere else") from error
 
 
 def _load(weights: Path, jobs: int) -> Classify:

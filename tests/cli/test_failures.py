@@ -1,0 +1,113 @@
+"""Whatever goes wrong: one message, the right status, and nothing half written."""
+
+import gzip
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.running import BOTKIT, botkit, jsonl, shell
+from tests.simulated import corpus
+
+ACCOUNTS = jsonl(corpus())
+needs_full_disk = pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+
+
+def error_of(done):
+    (message,) = [line for line in done.stderr.splitlines() if ": error: " in line]
+    return message
+
+
+def files():
+    return sorted(path.name for path in Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "in is empty"),
+        (ACCOUNTS + b'{"id": "1", "label": }\n', "in, line 301: broken or cut JSON"),
+        (ACCOUNTS + b'{"id": "1", "label": "robot"}\n', "in, line 301: Invalid enum value 'robot' at `label`"),
+        (ACCOUNTS[:-50], "in, line 300: broken or cut JSON"),
+        (gzip.compress(ACCOUNTS)[:-50], "in is cut short or damaged"),
+        (ACCOUNTS.replace(b'"human"', b'"bot"'), "0 humans to learn from"),
+        (
+            ACCOUNTS + b'{"botkit_error": "botkit unify: disk on fire"}\n',
+            "an earlier command failed: botkit unify: disk",
+        ),
+    ],
+    ids=["empty", "bad line", "bad value", "cut line", "cut archive", "one class", "upstream"],
+)
+def test_bad_input_leaves_no_output_and_no_model(content, message):
+    Path("in").write_bytes(content)
+    assert message in error_of(botkit("train", "in", "--save", "model", "-o", "scores.jsonl", status=1))
+    assert files() == ["in"]
+
+
+def test_a_failure_reaches_the_end_of_the_pipeline_even_without_pipefail():
+    done = shell("set +o pipefail; botkit unify nothing.csv | botkit split | botkit train | botkit eval", status=1)
+    assert "botkit eval: error: an earlier command failed: botkit unify: nothing.csv does not exist" in done.stderr
+    assert files() == []
+
+
+def test_rejects_keeps_bad_lines_but_never_hides_a_cut_pipe():
+    done = botkit("split", "--rejects", "bad.jsonl", stdin=b"oops\n" + ACCOUNTS)
+    assert (len(done.records), Path("bad.jsonl").read_bytes()) == (300, b"oops\n")
+    assert "rejected 1 malformed" in done.stderr
+    assert "cut short" in error_of(botkit("split", "--rejects", "cut.jsonl", stdin=ACCOUNTS[:-50], status=1))
+
+
+@needs_full_disk
+def test_a_full_disk_under_stdout():
+    assert "No space left" in error_of(shell("botkit split > /dev/full", stdin=ACCOUNTS, status=1))
+
+
+@pytest.mark.parametrize(
+    "command", ["demo --emit -o out.jsonl", "train --save model", "train --method mlp --save model"]
+)
+def test_a_full_disk_leaves_what_was_there(command):
+    Path("out.jsonl").write_text("earlier work")
+    assert "Free some space" in error_of(shell(f"ulimit -f 2; botkit {command}", stdin=ACCOUNTS, status=1))
+    assert (files(), Path("out.jsonl").read_text()) == (["out.jsonl"], "earlier work")
+
+
+@pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_an_interruption_in_mid_training(sent, status):
+    Path("in").write_bytes(ACCOUNTS)
+    command = [BOTKIT, "train", "in", "--seeds", "1-900", "--save", "model", "-o", "scores.jsonl"]
+    # A test runner in the background ignores Ctrl-C, and would pass that on.
+    listening = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **listening) as process:
+        next(line for line in process.stderr if "learnt from" in line)
+        time.sleep(0.05)
+        process.send_signal(sent)
+        said = process.stderr.read()
+    assert (process.returncode, said.splitlines()[-1]) == (status, "botkit train: error: interrupted")
+    assert "Traceback" not in said
+    assert files() == ["in"]
+
+
+def test_head_ends_a_command_quietly():
+    done = shell("botkit demo --emit --accounts 1000000 | head -1")
+    assert (len(done.records), done.stderr) == (1, "")
+
+
+def test_an_input_is_never_overwritten():
+    Path("in").write_bytes(ACCOUNTS)
+    assert "named twice" in error_of(botkit("split", "in", "-o", "./in", status=2))
+    assert Path("in").read_bytes() == ACCOUNTS
+
+
+@pytest.mark.parametrize("name", ["out.jsonl.gz", "out.jsonl.zst"])
+def test_compression_works_both_ways_and_quiet_is_quiet(name):
+    assert botkit("split", "--quiet", "-o", name, stdin=ACCOUNTS).stderr == ""
+    assert Path(name).stat().st_size < len(ACCOUNTS) / 3
+    assert botkit("split", name).stdout == botkit("split", stdin=ACCOUNTS).stdout
+
+
+def test_debug_shows_the_traceback():
+    done = subprocess.run([BOTKIT, "split", "--debug", os.devnull], capture_output=True, text=True)
+    assert (done.returncode, "Traceback" in done.stderr) == (1, True)

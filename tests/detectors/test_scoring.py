@@ -1,0 +1,128 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from botkit.detectors.model import Model
+from botkit.detectors.scoring import score
+from botkit.errors import BotkitError, UsageError
+from botkit.features.block import Runtime
+from botkit.features.blocks import build_blocks
+from botkit.features.embed import embed
+from tests.simulated import by_id, corpus, trained
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("saved") / "model"
+    trained(corpus(600), "auto", save=folder)
+    return folder
+
+
+@pytest.fixture
+def folder(saved):
+    return Path(shutil.copytree(saved, "model"))
+
+
+def scores(accounts, folder):
+    return list(score(accounts, Model.load(folder)))
+
+
+def test_a_score_does_not_depend_on_the_other_accounts(saved):
+    accounts = corpus(40, seed=9)
+    model = Model.load(saved)
+    assert list(score(accounts, model)) == [next(score([account], model)) for account in accounts]
+
+
+def test_a_feature_file_scores_as_its_accounts_do(saved):
+    accounts = corpus(40, seed=9)
+    assert scores(embed(accounts, build_blocks({"profile": {}}, Runtime())), saved) == scores(accounts, saved)
+    with pytest.raises(BotkitError, match="lacks the model's block profile"):
+        scores(embed(accounts, build_blocks({"extra.x": {}}, Runtime())), saved)
+
+
+@pytest.mark.parametrize(
+    "known",
+    [{}, {"profile": {"handle": "win_8812345", "name": "Win"}}, {"profile": {"protected": False}}, {"posts": []}],
+)
+def test_too_little_evidence_gives_no_score(saved, known):
+    (verdict,) = scores([{"id": "1", **known}], saved)
+    assert (verdict["score"], verdict["prediction"], verdict["evidence"]) == (None, None, [])
+    assert "too little is known" in verdict["warnings"][0]
+
+
+def test_missing_fields_and_a_new_platform_are_pointed_out(saved, caplog):
+    accounts = [one | {"platform": "bluesky"} for one in corpus(40, seed=9)]
+    for account in accounts:
+        del account["profile"]["likes"]
+    verdicts = scores(accounts, saved)
+    assert all(one["score"] is not None and "profile.likes" in one["warnings"][0] for one in verdicts)
+    assert "profile.likes (0% here, 100% in training)" in caplog.text
+    assert "never saw bluesky" in caplog.text
+
+
+def test_an_account_is_seen_by_its_id_and_platform(saved):
+    known = next(one for one in corpus(600) if "seen" in scores([one], saved)[0])
+    unplaced = {key: value for key, value in known.items() if key != "platform"}
+    verdicts = scores([unplaced, known | {"platform": "reddit"}, known | {"id": "stranger"}], saved)
+    assert [one.get("seen", False) for one in verdicts] == [True, False, False]
+
+
+def test_a_model_folder_holds_no_pickle_and_no_account(saved):
+    files = [path for path in saved.rglob("*") if path.is_file()]
+    assert {path.suffix for path in files} == {".json", ".npz", ".cbm"}
+    account = corpus(600)[123]
+    for private in (account["id"], account["profile"]["handle"]):
+        assert not any(private.encode() in path.read_bytes() for path in files)
+
+
+def test_a_model_is_replaced_only_with_force_and_other_files_stay(folder):
+    (folder / "notes.txt").write_text("mine")
+    with pytest.raises(UsageError, match="--force"):
+        trained(corpus(), save=folder)
+    fresh = trained(corpus(), save=folder, force=True)
+    assert {path.name for path in folder.iterdir()} == {"model.json", "notes.txt", fresh[0]["model"]}
+    assert by_id(fresh).items() <= by_id(scores(corpus(), folder)).items()
+    assert [path.name for path in Path().iterdir()] == ["model"]
+
+
+def test_force_never_replaces_what_is_not_a_model():
+    Path("thesis").mkdir()
+    Path("thesis/chapter.txt").write_text("years of work")
+    with pytest.raises(UsageError, match="not a botkit model"):
+        trained(corpus(), save="thesis", force=True)
+    assert Path("thesis/chapter.txt").read_text() == "years of work"
+
+
+def test_training_again_repairs_a_damaged_model():
+    trained(corpus(), save="deep/model")
+    weights = next(Path("deep/model").glob("*/seen.npz"))
+    weights.write_bytes(b"")
+    weights.with_name("stray.pkl").write_bytes(b"")
+    trained(corpus(), save="deep/model", force=True)
+    assert len(scores(corpus(5), "deep/model")) == 5
+
+
+def rewrite(folder, **changes):
+    manifest = folder / "model.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_bytes()) | changes))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: (folder / "model.json").unlink(), "not a botkit model"),
+        (lambda folder: (folder / "model.json").write_text('{"form'), "is damaged"),
+        (lambda folder: next(folder.glob("*/classifier.cbm")).write_bytes(b"CBM1"), "not those that were saved"),
+        (lambda folder: next(folder.glob("*/seen.npz")).unlink(), "not those that were saved"),
+        (lambda folder: (next(folder.glob("*/")) / "model.pkl").write_bytes(b"."), "not those that were saved"),
+        (lambda folder: rewrite(folder, format_version=99), "format version 99.*Upgrade botkit"),
+        (lambda folder: rewrite(folder, threshold="high"), "is damaged"),
+        (lambda folder: rewrite(folder, fingerprint="../elsewhere"), "has no fingerprint"),
+    ],
+)
+def test_a_damaged_model_is_refused(folder, damage, message):
+    damage(folder)
+    with pytest.raises(BotkitError, match=message):
+        Model.load(folder)

@@ -1,0 +1,121 @@
+import logging
+import os
+import pty
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from botkit.errors import BotkitError
+from botkit.evaluation.evaluate import evaluate
+from tests.running import BOTKIT, botkit, jsonl
+
+
+def scores(bots, humans, dataset="a", **fields):
+    pairs = [("bot", score) for score in bots] + [("human", score) for score in humans]
+    shared = {"platform": "twitter", "dataset": dataset, "threshold": 0.5, "method": "m"}
+    return [
+        {"id": f"{dataset}{number}", "label": label, "score": score, **shared, **fields}
+        for number, (label, score) in enumerate(pairs)
+    ]
+
+
+def lines(records, **options):
+    return {line["dataset"]: line for line in evaluate(records, **options)}
+
+
+def test_a_line_per_dataset_then_all_then_the_mean_of_those_with_both_classes():
+    given = scores([0.9, 0.4], [0.6, 0.1]) + scores([0.9], [0.2, None], "b") + scores([0.7], [], "c", also_in=["a"])
+    found = botkit("eval", stdin=given).records
+    assert [(line["dataset"], line["n"], line["bots"], line["unscored"], line["auc"]) for line in found] == [
+        ("a", 5, 3, 0, pytest.approx(5 / 6)),
+        ("b", 2, 1, 1, 1),
+        ("c", 1, 1, 0, None),
+        ("all", 7, 4, 1, pytest.approx(11 / 12)),
+        ("mean", 7, 4, 1, pytest.approx((5 / 6 + 1) / 2)),
+    ]
+    assert found[0]["baseline"]["accuracy"] == 0.6
+    assert found[0]["ci"]["accuracy"][0] < found[0]["accuracy"] < found[0]["ci"]["accuracy"][1]
+    assert found[2]["ci"]["auc"] is None
+
+
+def test_a_terminal_gets_a_table_in_which_names_stay_text():
+    Path("scores.jsonl").write_bytes(jsonl(scores([0.9], [0.1], "evil\x1b[2J")))
+    ours, theirs = pty.openpty()
+    subprocess.run([BOTKIT, "eval", "scores.jsonl"], stdout=theirs, check=True)
+    shown = os.read(ours, 10_000).decode()
+    assert "macro-F1" in shown
+    assert "evil\\x1b[2J" in shown
+
+
+def test_accounts_that_the_model_learnt_from_are_left_out_and_counted(caplog):
+    with caplog.at_level(logging.INFO):
+        found = lines(scores([0.2], [0.8]) + scores([0.9] * 3, [0.1] * 4, "b", seen=True))
+    assert (found["all"]["n"], found["all"]["accuracy"]) == (2, 0)
+    assert "left out 7 accounts that the model learnt from" in caplog.text
+
+
+def test_seeds_give_a_mean_and_a_deviation():
+    given = scores([0.9, 0.8], [0.1, 0.2], run={"seed": 1}) + scores([0.9, 0.3], [0.1, 0.6], run={"seed": 2})
+    found = lines(given)["all"]
+    assert (found["n"], found["seeds"], found["accuracy"]) == (4, 2, 0.75)
+    assert found["std"]["accuracy"] == pytest.approx(np.std([1, 0.5], ddof=1))
+
+
+def test_left_out_targets_are_the_datasets_and_all_counts_each_account_once():
+    shared = scores([0.9], [0.1], also_in=["b"])
+    given = [one | {"run": {"left_out": target}} for target in ("a", "b+c") for one in shared]
+    assert {name: line["n"] for name, line in lines(given).items()} == {"a": 2, "b+c": 2, "all": 2, "mean": 4}
+
+
+def test_figures_do_not_depend_on_order():
+    random = np.random.default_rng(0)
+    given = scores(random.random(200).tolist(), random.random(200).tolist())
+    assert lines(given) == lines(given[::-1])
+
+
+def test_an_outside_method_is_compared_on_the_accounts_it_shares():
+    Path("ours.jsonl").write_bytes(jsonl(scores([0.9, 0.8, 0.1], [0.1, 0.2])))
+    Path("theirs.csv").write_text("ID;Score\na0;0.7\na1;0.2\na3;0.4\na4;0.1\nunknown;0.5\n")
+    done = botkit("eval", "ours.jsonl", "theirs.csv")
+    assert [(line["method"], line["n"], line["auc"]) for line in done.records if line["dataset"] == "a"] == [
+        ("m", 4, 1),
+        ("theirs.csv", 4, 0.75),
+    ]
+    assert "the 4 accounts that all methods share; 1 others" in done.stderr
+
+
+def test_labels_come_from_another_file_and_scores_on_another_scale_need_a_threshold():
+    Path("theirs.csv").write_text("id,score\n1,4.5\n2,3.1\n3,0.4\n")
+    Path("labels.csv").write_text("user_id,is_bot\n1,yes\n2,no\n3,no\n")
+    assert "--threshold" in botkit("eval", "theirs.csv", "--labels", "labels.csv", status=1).stderr
+    pooled, _ = botkit("eval", "theirs.csv", "--labels", "labels.csv", "--threshold", 2.5).records
+    assert (pooled["auc"], pooled["precision"], pooled["brier"], pooled["ece"]) == (1, 0.5, None, None)
+
+
+def test_two_models_of_one_name_are_never_pooled():
+    first, second = scores([0.9], [0.1], model="one"), scores([0.1], [0.9], model="two")
+    found = {line["method"]: line["auc"] for line in evaluate({"x": first, "y": second})}
+    assert found == {"m (x)": 1, "m (y)": 0}
+    with pytest.raises(BotkitError, match="different models"):
+        lines(first + second)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        (scores([0.9], [0.1], seen=True), "learnt from every account"),
+        (scores([0.9], [0.1], label=None), "--labels"),
+        (scores([0.9], [0.1]) + scores([0.8], [0.1]), "account a0 has 2 different scores"),
+        (scores([0.9], [0.1]) + scores([0.9], [0.1], "b", method="other"), "no judged account in common"),
+        (scores([0.9], [0.1]) + scores([], [0.9, 0.1], method="other"), "disagree on the label of account a0"),
+    ],
+)
+def test_refusals(given, message):
+    with pytest.raises(BotkitError, match=message):
+        lines(given)
+
+
+def test_accounts_are_not_scores():
+    assert "line 1" in botkit("eval", stdin=[{"id": "1", "label": "bot"}], status=1).stderr

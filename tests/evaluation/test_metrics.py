@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics as oracle
+
+from botkit.evaluation.metrics import METRICS, Outcomes, baseline, measure, replicates
+
+
+def named(values):
+    return dict(zip(METRICS, values, strict=True))
+
+
+def undefined(values):
+    return {name for name, value in named(values).items() if np.isnan(value)}
+
+
+@given(
+    st.lists(st.tuples(st.booleans(), st.sampled_from([0.0, 0.3, 1.0]) | st.floats(0, 1), st.booleans()), max_size=40)
+)
+def test_metrics_agree_with_scikit_learn(rows):
+    is_bot, score, flagged = map(np.array, zip(*rows, (True, 0.6, True), (False, 0.3, False), strict=True))
+    expected = {
+        "accuracy": oracle.accuracy_score(is_bot, flagged),
+        "precision": oracle.precision_score(is_bot, flagged),
+        "recall": oracle.recall_score(is_bot, flagged),
+        "f1": oracle.f1_score(is_bot, flagged),
+        "macro_f1": oracle.f1_score(is_bot, flagged, average="macro"),
+        "mcc": oracle.matthews_corrcoef(is_bot, flagged),
+        "auc": oracle.roc_auc_score(is_bot, score),
+        "average_precision": oracle.average_precision_score(is_bot, score),
+        "brier": oracle.brier_score_loss(is_bot, score),
+    }
+    found = named(measure(Outcomes(is_bot, score, flagged)))
+    assert {name: found[name] for name in expected} == pytest.approx(expected)
+
+
+def test_calibration_error_by_hand():
+    score, is_bot = np.array([0.12, 0.18, 0.9, 1.0]), np.array([False, True, True, True])
+    # Bins: (mean .15, half bots) and (mean .95, all bots), of two accounts each.
+    assert named(measure(Outcomes(is_bot, score, is_bot)))["ece"] == pytest.approx((0.35 + 0.05) / 2)
+
+
+def test_what_one_class_cannot_show_is_undefined():
+    score, flagged = np.array([0.2, 0.8]), np.array([False, True])
+    both = {"macro_f1", "mcc", "auc", "average_precision"}
+    assert undefined(measure(Outcomes(np.array([True, True]), score, flagged))) == both
+    assert undefined(measure(Outcomes(np.array([False, False]), score, flagged))) == both | {"recall", "f1"}
+
+
+def test_the_baseline_always_guesses_the_commoner_class():
+    found = named(baseline(np.array([True] * 8 + [False] * 2)))
+    assert [found[name] for name in ("accuracy", "recall", "f1", "auc")] == pytest.approx([0.8, 1, 16 / 18, 0.5])
+    assert named(baseline(np.array([True] * 2 + [False] * 8)))["recall"] == 0
+
+
+@pytest.mark.parametrize("bots", [30, 500])
+def test_the_binned_bootstrap_agrees_with_the_plain_one(bots):
+    random = np.random.default_rng(0)
+    is_bot = np.arange(1000) < bots
+    score = 1 / (1 + np.exp(-random.normal(np.where(is_bot, 1, -1))))
+    outcomes = Outcomes(is_bot, score, score > 0.5)
+    plain = [measure(outcomes.take(random.integers(1000, size=1000))) for _ in range(1000)]
+    binned = replicates(outcomes, measure(outcomes), random)
+    expected, found = (np.quantile(drawn, [0.025, 0.975], axis=0) for drawn in (plain, binned))
+    assert (np.abs(found - expected) < 0.12 * (expected[1] - expected[0])).all()
