@@ -1,7 +1,23 @@
 """botkit embed"""
 
+from typing import Annotated
+
+from typer import Option
+
 from botkit.cli import console
-from botkit.cli.options import Blocks, Inputs, Jobs, Output, RejectsFile, listed
+from botkit.cli.options import (
+    DEFAULT_SEED,
+    Blocks,
+    Encoder,
+    Inputs,
+    Jobs,
+    MaxPosts,
+    Output,
+    RejectsFile,
+    Seed,
+    given,
+    listed,
+)
 from botkit.cli.pipes import connect
 from botkit.cli.runtime import runtime_with
 from botkit.errors import UsageError
@@ -9,22 +25,47 @@ from botkit.streams.accounts import read_accounts
 
 
 def run(
-    inputs: Inputs = None, output: Output = None, blocks: Blocks = None, jobs: Jobs = None, rejects: RejectsFile = None
+    inputs: Inputs = None,
+    output: Output = None,
+    blocks: Blocks = None,
+    encoder: Encoder = None,
+    max_posts: MaxPosts = None,
+    clean: Annotated[
+        bool | None,
+        Option("--clean/--no-clean", help="text: drop stop words, punctuation and emoji.  [default: clean]"),
+    ] = None,
+    walks: Annotated[int, Option(min=1, max=10_000, metavar="N", help="graph: walks from each account.")] = 100,
+    walk_length: Annotated[int, Option(min=2, max=1000, metavar="N", help="graph: accounts in a walk.")] = 10,
+    window: Annotated[int, Option(min=1, max=20, metavar="N", help="graph: skip-gram's window.")] = 5,
+    p: Annotated[float, Option("--p", min=0.01, max=100, help="graph: above 1, walks seldom step back.")] = 1.0,
+    q: Annotated[float, Option("--q", min=0.01, max=100, help="graph: above 1, walks stay nearby.")] = 1.0,
+    seed: Seed = DEFAULT_SEED,
+    jobs: Jobs = None,
+    rejects: RejectsFile = None,
 ) -> None:
     """Turn accounts into a feature file (NPZ), with the edges between them.
 
+    Without --with, it writes each of meta, text and graph that the accounts support.
+
     \b
-      botkit embed accounts.jsonl --with profile -o features.npz
+      botkit embed accounts.jsonl --max-posts 20 -o features.npz
+      botkit embed accounts.jsonl --with profile,graph --q 0.5 -o features.npz
     """
     with connect(inputs, output, rejects) as pipes:
         if pipes.output.isatty():
             raise UsageError("a feature file is binary. Write it with -o FILE, or pipe it to a trainer")
         runtime = runtime_with(jobs)
 
-        from botkit.features.blocks import blocks_named, build_blocks
+        from botkit.features.blocks import build_blocks, with_options
         from botkit.features.embed import embed
+        from botkit.features.supported import embed_supported
         from botkit.streams.npz import write_features
 
-        built = build_blocks(blocks_named(listed(blocks) or ["profile"]), runtime)
+        graph = {"walks": walks, "walk_length": walk_length, "window": window, "p": p, "q": q, "seed": seed}
+        wanted = with_options(listed(blocks), given(encoder=encoder, max_posts=max_posts, clean=clean), graph)
         accounts = console.counted(read_accounts(inputs or [], pipes.rejects), "embedding")
-        write_features(embed(accounts, built), pipes.output)
+        if listed(blocks):
+            features = embed(accounts, build_blocks(wanted, runtime))
+        else:
+            features = embed_supported(accounts, wanted, runtime)
+        write_features(features, pipes.output)

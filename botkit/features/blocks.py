@@ -12,6 +12,9 @@ from botkit.features.block import Block, Runtime
 BLOCKS = {
     "profile": "profile",
     "meta": "meta",
+    "text": "text",
+    "graph": "graph",
+    "structure": "structure",
 }
 
 # Block names, each with the options that differ from its defaults.
@@ -24,6 +27,14 @@ def blocks_named(names: Iterable[str]) -> dict[str, dict[str, Any]]:
     if unknown := [name for name in wanted if name not in BLOCKS and not name.startswith(extra.PREFIX)]:
         raise UsageError(f"there is no block {unknown[0]}. Choose from {', '.join(BLOCKS)} and extra.COLUMN")
     return wanted
+
+
+def with_options(names: Iterable[str], text: Mapping[str, Any], graph: Mapping[str, Any]) -> Wanted:
+    """The named blocks, or else CB-MTE's three, with the options that a command has for two of them."""
+    wanted = blocks_named(list(names) or ["meta", "text", "graph"])
+    if text and "text" not in wanted:
+        raise UsageError(f"--{next(iter(text)).replace('_', '-')} is an option of the text block. Add text to --with")
+    return {name: {"text": text, "graph": graph}.get(name, {}) for name in wanted}
 
 
 def build_blocks(wanted: Wanted, runtime: Runtime) -> dict[str, Block]:

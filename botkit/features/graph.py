@@ -1,0 +1,48 @@
+"""The `graph` block of CB-MTE (§3.4): a DeepWalk vector and three centralities, on the undirected graph."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from botkit.errors import UsageError
+from botkit.features.block import Block, Runtime
+from botkit.features.networks import per_network
+from botkit.graphs.centrality import clustering, eigenvector_centrality
+from botkit.graphs.deepwalk import WalkSettings, deepwalk
+from botkit.graphs.graph import Graph, degrees
+from botkit.streams.features import DEEPWALK, BlockRecipe, Matrix
+
+log = logging.getLogger(__name__)
+
+CENTRALITIES = ["closeness", "eigenvector", "clustering"]
+_LONG_RUN_STEPS = 2 * 10**8
+
+
+def graph_features(graph: Graph, settings: WalkSettings, runtime: Runtime) -> Matrix:
+    """[nodes, dimensions + 3]"""
+    from botkit.graphs.closeness import closeness
+
+    undirected = graph.undirected()
+    if (steps := np.count_nonzero(degrees(undirected)) * settings.walks * settings.walk_length) >= _LONG_RUN_STEPS:
+        log.info("DeepWalk has %s steps to learn from. `botkit embed --walks N` bounds the time", f"{steps:,}")
+    centralities = [closeness(undirected, settings.seed), eigenvector_centrality(undirected), clustering(undirected)]
+    with runtime.progress("DeepWalk", settings.walks) as advance:
+        vectors = deepwalk(undirected, settings, runtime.jobs, advance)
+    return np.hstack([vectors, np.stack(centralities, axis=1)], dtype=np.float32)
+
+
+def build(options: Mapping[str, Any], runtime: Runtime) -> Block:
+    try:
+        settings = msgspec.convert(options, WalkSettings)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"the graph block has a wrong option: {str(error).replace('`$.', '`')}") from None
+    names = [*(f"{DEEPWALK}{number}" for number in range(settings.dimensions)), *CENTRALITIES]
+
+    def measure(graph: Graph) -> Matrix:
+        return graph_features(graph, settings, runtime)
+
+    recipe = BlockRecipe(msgspec.to_builtins(settings), names, [["edges"]] * len(names))
+    return Block(recipe, from_graph=lambda rows, edges: per_network(rows, edges, len(names), measure))

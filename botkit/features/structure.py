@@ -1,0 +1,55 @@
+"""The `structure` block: nine features of an account's place in the graph. docs/graphs.md defines them.
+
+None depends on the size of the graph, so a model of one graph, a synthetic one say, can be applied to another.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from botkit.features.block import Block, Runtime
+from botkit.features.networks import per_network
+from botkit.graphs.centrality import clustering, coreness, pagerank
+from botkit.graphs.graph import Graph, degrees
+from botkit.streams.features import BlockRecipe, Matrix
+
+NAMES = [
+    "in_degree",
+    "out_degree",
+    "degree",
+    "in_share",
+    "reciprocity",
+    "neighbour_degree",
+    "clustering",
+    "coreness",
+    "pagerank",
+]
+
+
+def structure_features(graph: Graph) -> Matrix:
+    """[nodes, NAMES], with all relations merged."""
+    directed, undirected = graph.directed(), graph.undirected()
+    inward, outward, degree = (
+        np.bincount(directed.indices, minlength=graph.size),
+        degrees(directed),
+        degrees(undirected),
+    )
+    at_least_one = np.maximum(degree, 1)
+    columns = [
+        inward,
+        outward,
+        degree,
+        inward / np.maximum(inward + outward, 1),
+        (inward + outward - degree) / at_least_one,
+        undirected @ degree / at_least_one,
+        clustering(undirected),
+        coreness(undirected),
+        pagerank(directed),
+    ]
+    return np.stack(columns, axis=1, dtype=np.float32)
+
+
+def build(options: Mapping[str, Any], runtime: Runtime) -> Block:
+    recipe = BlockRecipe({}, NAMES, [["edges"]] * len(NAMES))
+    return Block(recipe, from_graph=lambda rows, edges: per_network(rows, edges, len(NAMES), structure_features))
