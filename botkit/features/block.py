@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from botkit.streams.accounts import Account
+from botkit.streams.batches import POSTS
 from botkit.streams.features import BlockRecipe, Edges, Matrix
 from botkit.streams.rows import Rows
 
@@ -47,3 +48,5 @@ class Block:
     texts: Mapping[str, Callable[[Account], str | None]] = field(default_factory=dict)
     # Runs the enrichers that the block needs, on the accounts that lack their work or have it made differently.
     prepare: Callable[[Iterable[Account]], Iterable[Account]] | None = None
+    # A batch ends once it has so many posts. A slow block asks for few, so that progress shows and is kept.
+    batch_posts: int = POSTS

@@ -9,7 +9,7 @@ from botkit.errors import BotkitError
 from botkit.features.block import Block
 from botkit.graphs.edges import EdgeCollector
 from botkit.streams.accounts import Account
-from botkit.streams.batches import batches
+from botkit.streams.batches import POSTS, batches
 from botkit.streams.features import Features, Recipe
 from botkit.streams.rows import Rows, objects
 
@@ -49,7 +49,7 @@ def embed_in_batches(accounts: Iterable[Account], blocks: Mapping[str, Block]) -
 def _prepared(accounts: Iterable[Account], blocks: Mapping[str, Block]) -> Iterator[list[Account]]:
     for block in blocks.values():
         accounts = block.prepare(accounts) if block.prepare else accounts
-    return batches(accounts)
+    return batches(accounts, min((block.batch_posts for block in blocks.values()), default=POSTS))
 
 
 def _table(batch: Sequence[Account], blocks: Mapping[str, Block]) -> Features:

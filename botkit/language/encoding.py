@@ -3,6 +3,7 @@
 import json
 import threading
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -44,30 +45,64 @@ def batches_by_length(lengths: Sequence[int], tokens: int) -> Iterator[list[int]
         start += size
 
 
+def fastest_dtype() -> str:
+    """bfloat16 where the hardware multiplies in it. Anywhere else it is emulated, and slower than float32."""
+    if (device := best_device()) == "cpu":
+        native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    else:
+        native = device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return "bfloat16" if native else "float32"
+
+
+def _feed_only_first_token(model: Any) -> None:
+    """The last feed-forward layer treats each token alone, so it may skip those that are not read."""
+    if model.config.model_type == "distilbert":
+        last = model.transformer.layer[-1].ffn
+    elif model.config.model_type in ("bert", "roberta", "xlm-roberta"):
+        last = model.encoder.layer[-1].intermediate
+    else:
+        return
+    last.register_forward_pre_hook(lambda _, inputs: inputs[0][:, :1])
+
+
 class TextEncoder:
     """Encodes each distinct text once, among texts of like length. Several threads may call it at once."""
 
-    def __init__(self, pretrained: Pretrained, max_tokens: int = 128) -> None:
+    def __init__(self, pretrained: Pretrained, max_tokens: int = 128, dtype: str = "float32") -> None:
         self.device = best_device()
         self.pooling = trained_pooling(pretrained.folder)
         self.tokenizer = pretrained.tokenizer()
-        self.model = pretrained.model().to(self.device).eval()
+        self.model = pretrained.model(dtype=dtype).to(self.device).eval()
         if self.model.config.is_encoder_decoder:
             raise BotkitError(f"{pretrained.name} writes text, and does not embed it. Choose a sentence encoder")
+        if self.pooling == "cls":
+            _feed_only_first_token(self.model)
         self._max_tokens = min(max_tokens, self.tokenizer.model_max_length)
         self._tokenizing = threading.Lock()
 
-    def encode(self, texts: Sequence[str]) -> Vectors:
-        """Shape (texts, hidden size), not normalised."""
+    def encode(self, texts: Sequence[str], jobs: int | None = None) -> Vectors:
+        """Shape (texts, hidden size), not normalised. With `jobs`, so many cores each take whole batches."""
         rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
         vectors = np.empty((len(rows), self.model.config.hidden_size), np.float32)
         if rows:
             with self._tokenizing:
                 ids = self.tokenizer(list(rows), truncation=True, max_length=self._max_tokens)["input_ids"]
             tokens = _CPU_BATCH_TOKENS if self.device == "cpu" else _GPU_BATCH_TOKENS
-            for batch in batches_by_length(list(map(len, ids)), tokens):
-                vectors[batch] = self._pooled([ids[row] for row in batch])
+            batches = list(batches_by_length(list(map(len, ids)), tokens))
+            inputs = [[ids[row] for row in batch] for batch in batches]
+            pooled = self._in_parallel(inputs, jobs) if jobs and self.device == "cpu" else map(self._pooled, inputs)
+            for batch, found in zip(batches, pooled, strict=True):
+                vectors[batch] = found
         return vectors[[rows[text] for text in texts]]
+
+    def _in_parallel(self, batches: list[list[list[int]]], jobs: int) -> list[Vectors]:
+        """No core waits for another, and the sums run in one order whatever their number."""
+        threads = torch.get_num_threads()
+        try:
+            with ThreadPoolExecutor(jobs, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+                return list(pool.map(self._pooled, batches))
+        finally:
+            torch.set_num_threads(threads)
 
     @torch.inference_mode()
     def _pooled(self, ids: list[list[int]]) -> Any:

@@ -1,0 +1,87 @@
+"""The mean vector of each account's texts, with no work done twice."""
+
+import json
+from collections import OrderedDict
+from collections.abc import Sequence
+from contextlib import closing
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from botkit.errors import BotkitError
+from botkit.language.pretrained import Pretrained
+from botkit.language.result_cache import ResultCache, cache_key
+
+if TYPE_CHECKING:
+    from botkit.language.encoding import TextEncoder
+
+# The distinct texts whose vectors stay in memory: 150 MB of DistilBERT's.
+_REMEMBERED = 50_000
+_TEXTS_AT_ONCE = 4096
+
+
+def _settings(pretrained: Pretrained, name: str) -> Any:
+    path = pretrained.folder / name
+    return json.loads(path.read_bytes()) if path.is_file() else {}
+
+
+class MeanVectors:
+    """The cache on disk has a vector for each account. One for each post would be a hundred times the size."""
+
+    def __init__(self, pretrained: Pretrained, max_tokens: int, jobs: int) -> None:
+        self._pretrained, self._max_tokens, self._jobs = pretrained, max_tokens, jobs
+        self._recent: OrderedDict[str, NDArray[np.float32]] = OrderedDict()
+        config = _settings(pretrained, "config.json")
+        self.size: int = next((config[key] for key in ("hidden_size", "dim", "n_embd") if key in config), 0)
+        if not self.size or config.get("is_encoder_decoder"):
+            raise BotkitError(f"{pretrained.name} is not a text encoder. Choose one like distilbert-base-uncased")
+        self._normalised = any(part["type"].endswith("Normalize") for part in _settings(pretrained, "modules.json"))
+
+    def __call__(self, accounts: Sequence[Sequence[str]]) -> NDArray[np.float32]:
+        """Shape (accounts, size), with NaN for an account that has no text."""
+        means = np.full((len(accounts), self.size), np.nan, np.float32)
+        keys = {
+            row: cache_key(self._pretrained.revision, self._max_tokens, texts)
+            for row, texts in enumerate(accounts)
+            if texts
+        }
+        with closing(ResultCache("text-vectors")) as cache:
+            missing = []
+            for row, key in keys.items():
+                if (found := cache.get(key)) and len(found) == means[row].nbytes:
+                    means[row] = np.frombuffer(found, np.float32)
+                else:
+                    missing.append(row)
+            means[missing] = self._encoded([accounts[row] for row in missing])
+            for row in missing:
+                cache.put(keys[row], means[row].tobytes())
+        return means
+
+    def _encoded(self, accounts: Sequence[Sequence[str]]) -> NDArray[np.float64]:
+        sums = np.zeros((len(accounts), self.size))
+        posts = [(row, text) for row, texts in enumerate(accounts) for text in texts]
+        for start in range(0, len(posts), _TEXTS_AT_ONCE):
+            some = posts[start : start + _TEXTS_AT_ONCE]
+            self._remember([text for _, text in some])
+            for row, text in some:
+                sums[row] += self._recent[text] / len(accounts[row])
+        return sums
+
+    def _remember(self, texts: Sequence[str]) -> None:
+        if new := [text for text in dict.fromkeys(texts) if text not in self._recent]:
+            for text, vector in zip(new, self._encoder.encode(new, self._jobs), strict=True):
+                # A new array either way: a row would keep its whole batch in memory.
+                self._recent[text] = vector / np.linalg.norm(vector) if self._normalised else vector.copy()
+        for text in texts:
+            self._recent.move_to_end(text)
+        while len(self._recent) > _REMEMBERED:
+            self._recent.popitem(last=False)
+
+    @cached_property
+    def _encoder(self) -> "TextEncoder":
+        # A run that finds everything in the cache never imports torch.
+        from botkit.language.encoding import TextEncoder, fastest_dtype
+
+        return TextEncoder(self._pretrained, self._max_tokens, fastest_dtype())
