@@ -55,7 +55,8 @@ class Learner:
     name: str
     detector: str
     options: Mapping[str, Any] = field(default_factory=dict)
-    # The blocks that were asked for. With none, it takes all of a feature file's, and `default_blocks` of accounts.
+    # The blocks that were asked for. With none, it takes all of a feature file's; of accounts, those of
+    # `default_blocks` that they support.
     blocks: Wanted | None = None
     default_blocks: Wanted = field(default_factory=lambda: {"profile": {}})
 

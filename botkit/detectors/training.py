@@ -21,6 +21,7 @@ from botkit.features.block import Runtime
 from botkit.features.blocks import build_blocks
 from botkit.features.embed import embed
 from botkit.features.reading import Examples
+from botkit.features.supported import embed_supported
 from botkit.streams import model_folder
 from botkit.streams.features import Features
 from botkit.streams.inputs import PathLike
@@ -83,7 +84,9 @@ def train(
 def _features(examples: Examples, learner: Learner, runtime: Runtime) -> Features:
     uses_graph = method_named(learner.detector).uses_graph
     if not isinstance(examples, Features):
-        return embed(examples, build_blocks(learner.blocks or learner.default_blocks, runtime), with_edges=uses_graph)
+        if learner.blocks:
+            return embed(examples, build_blocks(learner.blocks, runtime), with_edges=uses_graph)
+        return embed_supported(examples, learner.default_blocks, runtime, with_edges=uses_graph)
     if missing := [name for name in learner.blocks or () if name not in examples.blocks]:
         raise UsageError(
             f"the feature file has no block {missing[0]}, only {', '.join(examples.blocks)}. "
