@@ -64,6 +64,7 @@ class Learner:
 # The name of the detector, as model.json has it, and its module in this package.
 METHODS = {
     "tabular": "tabular",
+    "gnn": "gnn",
 }
 
 

@@ -15,7 +15,7 @@ def per_network(rows: Rows, edges: Edges, columns: int, measure: Callable[[Graph
     An account with no edge is isolated if its edges were collected. Otherwise it is in neither graph, and gets NaN.
     """
     graph, order = Graph(len(rows), edges), identity_order(rows)
-    known = rows.has_edges | graph.touched()
+    known = graph.known(rows)
     networks = [order[(known & part)[order]] for part in (~rows.synthetic, rows.synthetic)]
     measured = [(members, measure(graph.subgraph(members))) for members in networks if len(members)]
     values = np.full((len(rows), columns), np.nan, np.float32)

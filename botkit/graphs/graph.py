@@ -78,6 +78,10 @@ class Graph:
         """The nodes that are an end of some edge."""
         return np.bincount(self.edges.ends.ravel(), minlength=self.size) > 0
 
+    def known(self, rows: Rows) -> Mask:
+        """The nodes that have an edge, or are isolated because their edges were collected and there were none."""
+        return rows.has_edges | self.touched()
+
     def _in(self, relations: Collection[str]) -> Mask:
         return np.array([name in relations for name in self.edges.relations], bool)[self.edges.type]
 

@@ -1,0 +1,51 @@
+"""The detector of `gnn`: a relation-aware graph neural network over any blocks (MGDIL §3.3). See docs/graphs.md."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from botkit.detectors.gnn.settings import Settings, checked
+from botkit.detectors.method import Detector, Learner, Method, Task
+from botkit.features.block import Runtime
+from botkit.features.blocks import blocks_named
+from botkit.streams.extras import require_extra
+
+
+def _require_libraries() -> None:
+    require_extra("gnn", "a graph neural network", "torch", "torch_geometric", "safetensors")
+
+
+def learner(method: str = "rgcn", blocks: Sequence[str] = (), **options: Any) -> Learner:
+    """What `botkit gnn --method METHOD --with BLOCKS` fits. The options are the fields of `Settings`."""
+    settings: Settings = checked({"method": method, **options})
+    _require_libraries()
+    name = method if settings.messages else f"{method}-no-messages"
+    return Learner(name, "gnn", msgspec.to_builtins(settings), blocks_named(blocks), {"profile": {}, "structure": {}})
+
+
+def fit(task: Task, weights: Path) -> None:
+    from botkit.detectors.gnn.inputs import Layout
+
+    # Input that cannot be learnt from is refused before the seconds that importing torch takes.
+    layout = Layout.fit(task.features, task.train)
+
+    from botkit.detectors.gnn.fitting import fit_network
+
+    layout.save(weights)
+    fit_network(task, checked(task.options), layout).save(weights)
+
+
+def load(weights: Path, runtime: Runtime) -> Detector:
+    _require_libraries()
+
+    from botkit.detectors.gnn.inference import detector
+    from botkit.detectors.gnn.inputs import Layout
+    from botkit.detectors.gnn.network import Network
+
+    layout = Layout.load(weights)
+    return detector(Network.load(weights, layout), layout)
+
+
+METHOD = Method(fit, load, uses_graph=True, probed=False)

@@ -1,0 +1,96 @@
+"""The network: an encoder for each block (MGDIL Eq. 22), rounds of messages, and a classifier (Eq. 25)."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+import torch
+from numpy.typing import NDArray
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from botkit.detectors.gnn.inputs import Layout, View
+from botkit.detectors.gnn.layers import Messages, RelationalConvolution, RelationalTransformer
+from botkit.detectors.gnn.neighbourhoods import Hop
+from botkit.detectors.gnn.settings import Settings
+
+_WEIGHTS = "network.safetensors"
+_SETTINGS = "network.json"
+_DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def tensor(values: NDArray[Any]) -> Tensor:
+    return torch.from_numpy(values).to(_DEVICE)
+
+
+@contextmanager
+def repeatable(seed: int = 0) -> Iterator[None]:
+    """One thread, since the order of sums depends on their number, and training magnifies the difference."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng():
+            torch.manual_seed(seed)
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _perceptron(inputs: int, hidden: int, outputs: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.LeakyReLU(), nn.Linear(hidden, outputs))
+
+
+class Network(nn.Module):
+    def __init__(self, settings: Settings, layout: Layout) -> None:
+        super().__init__()
+        self.settings, self._widths = settings, layout.widths()
+        self._least_views = [*(group.view for group in layout.groups), View.NEIGHBOURS]
+        hidden, channels = settings.hidden, len(layout.channels)
+        self.encoders = nn.ModuleList(_perceptron(width, hidden, hidden) for width in self._widths)
+        # BotRGCN applies its one layer again and again.
+        self.layers = nn.ModuleList(
+            [RelationalConvolution(hidden, channels)]
+            if settings.method == "rgcn"
+            else [RelationalTransformer(hidden, channels) for _ in range(settings.layers)]
+        )
+        self.classifiers = nn.ModuleList(_perceptron(hidden, hidden, 1) for _ in View)
+        self.dropout = nn.Dropout(settings.dropout)
+        self.to(_DEVICE)
+
+    def encode(self, inputs: Tensor, view: View = View.NEIGHBOURS) -> Tensor:
+        """[nodes, sum of widths] -> [nodes, hidden]. A sum of encoders is one layer over their joined outputs."""
+        parts = zip(self.encoders, inputs.split(self._widths, dim=1), self._least_views, strict=True)
+        nothing = inputs.new_zeros(len(inputs), self.settings.hidden)
+        return nn.functional.leaky_relu(
+            sum((encoder(part) for encoder, part, least in parts if least <= view), nothing)
+        )
+
+    def update(self, layer: int, states: Tensor, hop: Hop) -> Tensor:
+        """[hop.nodes, hidden] -> [hop.receivers, hidden]"""
+        messages = Messages(hop.receivers, tensor(hop.ends), tensor(hop.channel))
+        updated: Tensor = self.layers[layer % len(self.layers)](self.dropout(states), messages)
+        return updated
+
+    def classify(self, inputs: Tensor, states: Tensor) -> Tensor:
+        """Some nodes' own inputs, and their states after the last layer -> [nodes, views] logits."""
+        seen = [self.encode(inputs, View.NO_EDGES), self.encode(inputs, View.STRUCTURE), states]
+        return torch.cat([classifier(part) for classifier, part in zip(self.classifiers, seen, strict=True)], dim=1)
+
+    def forward(self, inputs: Tensor, hops: Sequence[Hop]) -> Tensor:
+        """The inputs of the outermost hop's nodes -> [the last hop's receivers, views] logits."""
+        states = self.encode(inputs)
+        for layer, hop in enumerate(hops):
+            states = self.update(layer, states, hop)
+        return self.classify(inputs[: len(states)], states)
+
+    def save(self, weights: Path) -> None:
+        (weights / _SETTINGS).write_bytes(msgspec.json.encode(self.settings))
+        save_file(self.state_dict(), weights / _WEIGHTS)
+
+    @classmethod
+    def load(cls, weights: Path, layout: Layout) -> Self:
+        network = cls(msgspec.json.decode((weights / _SETTINGS).read_bytes(), type=Settings), layout)
+        network.load_state_dict(load_file(weights / _WEIGHTS))
+        return network.eval()
