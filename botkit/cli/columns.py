@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from botkit.cli.console import printable
+from botkit.streams.printable import printable
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -1,22 +1,16 @@
 """Everything said on stderr: notes, warnings, errors and progress bars."""
 
 import logging
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
+from botkit.streams.printable import printable
+
 T = TypeVar("T")
 
 log = logging.getLogger("botkit")
-
-# Accounts choose their own text, and a terminal obeys control codes and direction overrides.
-_CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def printable(text: str) -> str:
-    return _CONTROL_CODES.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 class _Handler(logging.Handler):

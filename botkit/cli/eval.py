@@ -1,6 +1,5 @@
 """botkit eval"""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, cast
@@ -13,11 +12,9 @@ from botkit.cli.pipes import connect
 from botkit.cli.runtime import runtime_with
 from botkit.errors import BotkitError
 from botkit.streams.inputs import open_input
-from botkit.streams.jsonl import write_records
+from botkit.streams.jsonl import is_json_lines, write_records
 from botkit.streams.rejects import Rejects
 from botkit.streams.scores import Score, scores_in
-
-_JSON_LINES = re.compile(rb"(\xef\xbb\xbf)?\s*(\{|$)")
 
 
 def run(
@@ -60,7 +57,7 @@ def run(
 
 def _scores(path: Path, threshold: float | None, rejects: Rejects) -> Iterator[Score]:
     with open_input(path) as opened:
-        if _JSON_LINES.match(opened.head):
+        if is_json_lines(opened):
             yield from scores_in([opened], rejects)
             return
         from botkit.sources.tables import outside_scores

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from botkit.cli.columns import aligned
-from botkit.cli.console import printable
 from botkit.cli.options import Inputs, Output, RejectsFile, Table
 from botkit.cli.pipes import connect
 from botkit.streams.jsonl import write_records
+from botkit.streams.printable import printable
 
 _SHARES = ("fields", "relies_on")
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from botkit.detectors.method import Floats
 from botkit.evaluation import metrics
-from botkit.evaluation.gathering import Verdict, gather
+from botkit.evaluation.gathering import Gathered, Verdict, gather
 from botkit.evaluation.metrics import METRICS, Outcomes
 from botkit.streams.accounts import Identity, Label
 from botkit.streams.scores import Score
@@ -40,7 +40,11 @@ def evaluate(
     `scores` is one stream, or several under their names. `labels` and `threshold` replace the scores' own.
     """
     files = scores if isinstance(scores, Mapping) else {"scores": scores}
-    for (method, condition), runs in gather(files, labels, threshold).items():
+    yield from evaluate_gathered(gather(files, labels, threshold), seed)
+
+
+def evaluate_gathered(gathered: Gathered, seed: int) -> Iterator[dict[str, Any]]:
+    for (method, condition), runs in gathered.items():
         by_dataset: defaultdict[str, list[_Figures]] = defaultdict(list)
         pooled, means = [], []
         for verdicts in filter(None, runs.values()):
@@ -70,13 +74,23 @@ def _pooled(verdicts: list[Verdict]) -> list[Verdict]:
     return list({one.account: one for one in sorted(verdicts, key=lambda one: one.left_out, reverse=True)}.values())
 
 
-def _figures(verdicts: Sequence[Verdict], name: str, seed: int) -> _Figures:
+def outcomes_by_dataset(verdicts: list[Verdict]) -> dict[str, Outcomes]:
+    """What one run's lines are worked out from: all accounts, then each dataset."""
+    groups = {ALL: _pooled(verdicts), **_by_dataset(verdicts)}
+    return {name: _scored(members) for name, members in groups.items()}
+
+
+def _scored(verdicts: Sequence[Verdict]) -> Outcomes:
     everyone = Outcomes(
         np.array([verdict.label == "bot" for verdict in verdicts]),
         np.array([verdict.score for verdict in verdicts], float),
         np.array([verdict.flagged for verdict in verdicts]),
     )
-    scored = everyone.take(~np.isnan(everyone.score))
+    return everyone.take(~np.isnan(everyone.score))
+
+
+def _figures(verdicts: Sequence[Verdict], name: str, seed: int) -> _Figures:
+    scored = _scored(verdicts)
     values = metrics.measure(scored)
     return _Figures(
         np.array([len(scored.score), scored.is_bot.sum(), len(verdicts) - len(scored.score)]),

@@ -65,6 +65,14 @@ def gather(
     return gathered
 
 
+def is_flagged(record: Score, threshold: float | None = None) -> bool:
+    """By `threshold`, else by the record's prediction, else by its own threshold."""
+    if threshold is None and record.get("prediction"):
+        return record["prediction"] == "bot"
+    score = record["score"]
+    return score is not None and score >= (record.get("threshold", 0.5) if threshold is None else threshold)
+
+
 def _read(
     files: Mapping[str, Iterable[Score]], threshold: float | None
 ) -> tuple[dict[_Source, list[Verdict]], set[Identity]]:
@@ -79,12 +87,7 @@ def _read(
             if record.get("seen"):
                 seen.add(account)
                 continue
-            if threshold is None and record.get("prediction"):
-                flagged = record["prediction"] == "bot"
-            else:
-                flagged = score is not None and score >= (
-                    record.get("threshold", 0.5) if threshold is None else threshold
-                )
+            flagged = is_flagged(record, threshold)
             datasets = (record.get("dataset", ""), *record.get("also_in", ()))
             verdicts.append(Verdict(account, record.get("label"), datasets, score, flagged, left_out))
     return {_Source._make(key): verdicts for key, verdicts in by_source.items()}, seen

@@ -45,7 +45,7 @@ def _cells(outcomes: Outcomes, level: Indices) -> _Cells:
     return _Cells(keys // 4, keys & 2 > 0, keys & 1 > 0, accounts, *(total / accounts for total in sums))
 
 
-def _calibration_bin(score: Floats) -> Indices:
+def calibration_bin(score: Floats) -> Indices:
     return np.clip(score * _CALIBRATION_BINS + 1e-9, 0, _CALIBRATION_BINS - 1).astype(np.intp)
 
 
@@ -72,7 +72,7 @@ def _metrics(cells: _Cells, counts: NDArray[np.integer]) -> Floats:
     bots_from = all_bots[:, None] - bots_at.cumsum(axis=1) + bots_at
     precision_from = bots_from / np.maximum(bots_from + all_humans[:, None] - humans_below, 1)
     if_probabilities = 1 if ((cells.mean_score >= 0) & (cells.mean_score <= 1)).all() else np.nan
-    gaps = _summed(weights * (cells.mean_score - cells.is_bot), _calibration_bin(cells.mean_score))
+    gaps = _summed(weights * (cells.mean_score - cells.is_bot), calibration_bin(cells.mean_score))
     return np.column_stack(
         [
             (caught + cleared) / total,
@@ -119,7 +119,7 @@ def replicates(outcomes: Outcomes, exact: Floats, random: np.random.Generator) -
         ranks = np.linspace(0, 1, _LEVELS_PER_CLASS)
         classes = [outcomes.score[chosen] for chosen in (outcomes.is_bot, ~outcomes.is_bot) if chosen.any()]
         edges = np.unique([np.quantile(scores, ranks) for scores in classes])
-    cells = _cells(outcomes, np.searchsorted(edges, outcomes.score, "right") + _calibration_bin(outcomes.score))
+    cells = _cells(outcomes, np.searchsorted(edges, outcomes.score, "right") + calibration_bin(outcomes.score))
     drawn = _metrics(cells, random.multinomial(size, cells.accounts / size, REPLICATES))
     lowest = np.where(np.array(METRICS) == "mcc", -1, 0)
     shifted: Floats = np.clip(drawn + exact - _metrics(cells, cells.accounts[None]), lowest, 1)

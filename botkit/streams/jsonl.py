@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import IO, Any, TypeVar
@@ -65,6 +66,11 @@ def check_depth(value: object) -> None:
 def raise_upstream_failure(record: object) -> None:
     if isinstance(record, dict) and ERROR_KEY in record:
         raise UpstreamError(str(record[ERROR_KEY]))
+
+
+def is_json_lines(opened: Input) -> bool:
+    """Whether it starts as a botkit stream does, and not as a table."""
+    return bool(re.match(rb"(\xef\xbb\xbf)?\s*(\{|$)", opened.head))
 
 
 def lines(opened: Input) -> Iterator[tuple[int, bytes]]:
