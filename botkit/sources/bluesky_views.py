@@ -19,6 +19,7 @@ from botkit.streams.times import days_between
 Raw = dict[str, Any]
 
 _POST_ADDRESS = re.compile(r"at://(did:[^/]+)/app\.bsky\.feed\.post/")
+_DETAILED_KEY = re.compile(r"[cC]ount|^follow|^banner$|^pinnedPost$")
 _UNKNOWN_HANDLE = "handle.invalid"
 
 
@@ -61,7 +62,7 @@ class PostView(Struct, rename="camel"):
 def add_profile(capture: Capture, raw: object, *, context: bool, detailed: bool = False) -> str:
     """Views come in three sizes. An empty field is left out, so the size says which fields are known to be empty."""
     view = values.shaped(raw, ProfileView, "a Bluesky profile")
-    detailed = detailed or any("count" in key.lower() or key in ("banner", "pinnedPost") for key in cast(Raw, raw))
+    detailed = detailed or any(map(_DETAILED_KEY.search, cast(Raw, raw)))
     fields = values.known(
         handle=None if view.handle == _UNKNOWN_HANDLE else view.handle,
         name=view.display_name or "",

@@ -29,7 +29,10 @@ def unreadable(field: str, value: object, expected: str) -> MalformedError:
 
 
 def changed_layout(what: str, cause: object) -> MalformedError:
-    return MalformedError(f"this is not laid out as botkit expects of {what} ({cause}); the layout may have changed")
+    return MalformedError(
+        f"this is not laid out as botkit expects of {what} ({cause}). The layout may have changed; "
+        "for a table of your own, use --format table"
+    )
 
 
 def shaped(record: object, shape: type[T], what: str) -> T:

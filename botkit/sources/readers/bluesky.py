@@ -10,6 +10,7 @@ from botkit.sources.capture import Capture, is_labelled
 from botkit.sources.reader import JsonReader, Piece, Source
 
 _LISTS = ("feed", "posts", "profiles", "actors", "follows", "followers", "repostedBy")
+_PROFILE_KEYS = {"displayName", "createdAt", "indexedAt", "followsCount", "labels", "viewer"}
 _GONE = {"notFound", "blocked"}
 
 
@@ -38,7 +39,7 @@ def _recognises(record: Raw) -> bool:
     match record:
         case {"uri": str(uri), "author": dict()} | {"post": {"uri": str(uri)}}:
             return uri.startswith("at://")
-        case {"did": str(), "handle": _} | {"did": str(), "displayName": _} | {"handle": _, "followsCount": _}:
+        case {"did": _} | {"handle": _, "followsCount": _} if not _PROFILE_KEYS.isdisjoint(record):
             return not is_labelled(record)
         case {"thread": dict(inner)} | {"subject": dict(inner)}:
             return _recognises(inner)

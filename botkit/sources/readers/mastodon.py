@@ -81,9 +81,9 @@ class Status(Struct):
 
 def _recognises(record: dict[str, Any]) -> bool:
     match record:
-        case {"account": dict(account)}:
-            return "acct" in account or "reblogs_count" in record
-        case {"acct": _, "avatar": _} | {"acct": _, "note": _} | {"avatar_static": _}:
+        case {"account": {"acct": _}} | {"reblogs_count": _, "media_attachments": list()}:
+            return True
+        case {"acct": _, "avatar": _} | {"note": _, "header": _, "display_name": _}:
             return not is_labelled(record)
     lists = (record[key] for key in _LISTS if isinstance(record.get(key), list))
     return any(isinstance(items[0], dict) and _recognises(items[0]) for items in lists if items)

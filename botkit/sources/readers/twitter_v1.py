@@ -20,10 +20,9 @@ def _recognises(record: dict[str, Any]) -> bool:
     match record:
         case {"statuses": [dict(first), *_]} | {"users": [dict(first), *_]}:
             return "id_str" in first
-        case {"user": dict(user)} if _is_tweet(record):
-            return "id_str" in user or "screen_name" in user
-    is_user = "id_str" in record and not _API_KEYS.isdisjoint(record)
-    return is_user and not _is_tweet(record) and not is_labelled(record)
+    if _is_tweet(record):
+        return any(isinstance(value, dict) and "id_str" in value for value in record.values())
+    return "id_str" in record and not _API_KEYS.isdisjoint(record) and not is_labelled(record)
 
 
 def _add(capture: Capture, record: dict[str, Any]) -> None:

@@ -47,7 +47,8 @@ def _recognises(record: Raw) -> bool:
     match record:
         case {"data": [dict(first), *_]} | {"data": dict(first)}:
             by_api = "includes" in record or "public_metrics" in first or "edit_history_tweet_ids" in first
-            return by_api or first.keys() == {"id", "name", "username"} or ("meta" in record and "author_id" in first)
+            is_page = "meta" in record and ("author_id" in first or "profile_image_url" in first)
+            return by_api or is_page or first.keys() == {"id", "name", "username"}
         case {"author": {"username": _}, "author_id": _} | {"public_metrics": dict()}:
             return "id" in record and not is_labelled(record)
     return False
