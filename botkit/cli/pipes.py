@@ -17,6 +17,8 @@ from botkit.streams.rejects import Rejects
 class Pipes(NamedTuple):
     output: IO[bytes]
     rejects: Rejects
+    # For figures about the run, where the user named a file for them.
+    report: IO[bytes] | None = None
 
 
 @contextmanager
@@ -47,14 +49,17 @@ def _check_paths(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
 
 
 @contextmanager
-def connect(inputs: Sequence[Path] | None, output: Path | None, rejects: Path | None = None) -> Iterator[Pipes]:
+def connect(
+    inputs: Sequence[Path] | None, output: Path | None, rejects: Path | None = None, report: Path | None = None
+) -> Iterator[Pipes]:
     """Check the paths and open the outputs. A command does all its work inside, so that any failure is passed on."""
     if str(output) == "-":
         output = None
     with ExitStack() as stack:
         data = stack.enter_context(open_output(output) if output else _stdout())
-        _check_paths(inputs or [], [path for path in (output, rejects) if path])
-        pipes = Pipes(data, Rejects(stack.enter_context(open_output(rejects)) if rejects else None))
+        _check_paths(inputs or [], [path for path in (output, rejects, report) if path])
+        rejected, reported = (stack.enter_context(open_output(path)) if path else None for path in (rejects, report))
+        pipes = Pipes(data, Rejects(rejected), reported)
         yield pipes
     if rejects:
         say = log.warning if pipes.rejects.count else log.info
