@@ -40,12 +40,12 @@ def eigenvector_centrality(undirected: Adjacency) -> Values:
 
 def clustering(undirected: Adjacency) -> Values:
     """CB-MTE Eq. 7: the share of a node's pairs of neighbours that are linked. Zero with fewer than two."""
-    return np.array(_as_igraph(undirected).transitivity_local_undirected(mode="zero"), float)
+    return np.array(as_igraph(undirected).transitivity_local_undirected(mode="zero"), float)
 
 
 def coreness(undirected: Adjacency) -> Values:
     """The largest k for which the node is in a subgraph whose nodes all have k neighbours."""
-    return np.array(_as_igraph(undirected).coreness(), float)
+    return np.array(as_igraph(undirected).coreness(), float)
 
 
 def pagerank(directed: Adjacency) -> Values:
@@ -57,7 +57,7 @@ def pagerank(directed: Adjacency) -> Values:
     return rank
 
 
-def _as_igraph(undirected: Adjacency) -> Any:
+def as_igraph(undirected: Adjacency) -> Any:
     import igraph
 
     upper = sparse.triu(undirected, format="coo")

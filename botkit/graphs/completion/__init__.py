@@ -1,0 +1,1 @@
+"""`complete-edges`: infers the edges that privacy and partial crawls have hidden."""

@@ -1,0 +1,112 @@
+"""The `complete-edges` stage."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+import numpy as np
+
+from botkit.errors import BotkitError, UsageError
+from botkit.graphs.completion.clues import Clues, MentionCollector
+from botkit.graphs.completion.gathering import clues_from, relations_to_complete
+from botkit.graphs.completion.options import COMMAND, CompletionOptions, Hiding, UnsupportedError
+from botkit.graphs.completion.strategies import inferred_by
+from botkit.graphs.completion.validation import Recovery, validate
+from botkit.graphs.graph import adjacency, identity_order
+from botkit.graphs.held import Held, hold
+from botkit.graphs.neighbour_lists import neighbour_lists
+from botkit.graphs.pairs import Pairs, ends_of
+from botkit.language.labelling import Labelling, LabelOptions
+from botkit.language.topics import topic_task, with_topics
+from botkit.streams.accounts import Account
+from botkit.streams.extras import require_extra
+from botkit.streams.rows import Indices
+
+log = logging.getLogger(__name__)
+
+# How many of the strategies the input must support. `score` asks for none: a new stream may lack posts.
+Needed = Literal["all", "one", "none"]
+
+
+class Completion(NamedTuple):
+    accounts: Iterator[Account]
+    recoveries: list[Recovery]
+
+
+@contextmanager
+def complete_edges(
+    accounts: Iterable[Account],
+    options: CompletionOptions,
+    *,
+    needed: Needed = "one",
+    hiding: Hiding | None = None,
+    labelling_with: Callable[[LabelOptions], Labelling] = lambda options: Labelling(topic_task(), options),
+    counted: Callable[[Iterable[Account], str], Iterable[Account]] = lambda accounts, _: accounts,
+) -> Iterator[Completion]:
+    """The accounts in their order, with `inferred_edges` and `topics` made anew. No label is read.
+
+    With `hiding`, the strategies are also validated. The edges written are always inferred from the whole graph.
+    """
+    if "link-gnn" in options.strategies:
+        require_extra("language", "the strategy link-gnn", "torch")
+    mentions = MentionCollector()
+    with hold(mentions.tap(counted(accounts, "reading accounts"))) as held:
+        real = ~held.rows.synthetic
+        if not real.any() or (needed != "none" and not real.all()):
+            raise UsageError("the input has synthetic accounts. Run `complete-edges` first, and `synth-graph` after it")
+        nodes = np.flatnonzero(real)[identity_order(held.rows.take(real))]
+        relations = relations_to_complete(held.graph, options.relations, strict=needed != "none")
+
+        topics: list[Sequence[str]] = [()] * len(real)
+        labelling = labelling_with(options.topics or LabelOptions())
+        if "interest" in options.strategies and relations and mentions.has_text:
+            unlabelled = map(without_completion, counted(held.accounts(), "finding topics"))
+            topics = [account.get("topics", ()) for account in with_topics(unlabelled, labelling)]
+
+        clues = clues_from(held, nodes, relations, mentions, topics, options)
+        found = _inferred(clues, options, needed)
+        recoveries = validate(clues, list(found), options.top, hiding) if hiding else []
+        recipe = msgspec.structs.replace(
+            options, strategies=tuple(found), topics=labelling.recipe if "interest" in found else None
+        )
+        yield Completion(_written(held, nodes, found, topics, msgspec.to_builtins(recipe)), recoveries)
+
+
+def without_completion(account: Account) -> Account:
+    bare: Any = {key: value for key, value in account.items() if key not in ("inferred_edges", "topics")}
+    if COMMAND in bare.get("provenance", ()):
+        bare["provenance"] = {key: noted for key, noted in bare["provenance"].items() if key != COMMAND}
+    return bare  # type: ignore[no-any-return]
+
+
+def _inferred(clues: Clues, options: CompletionOptions, needed: Needed) -> dict[str, Pairs]:
+    found, lacking = {}, []
+    for strategy in options.strategies:
+        try:
+            found[strategy] = inferred_by(strategy, clues, options.top)
+            log.info("%s adds %s edges", strategy, f"{len(found[strategy]):,}")
+        except UnsupportedError as error:
+            lacking.append(f"the input cannot support {strategy}: {error}")
+            if needed == "all":
+                raise BotkitError(f"{lacking[-1]}. Leave it out of --strategy") from None
+    if not found and needed == "one":
+        raise BotkitError(f"{'; '.join(lacking)}. With edges and no posts, use --strategy link-trees")
+    for cause in lacking:
+        log.warning("%s. Going on without it", cause)
+    return found
+
+
+def _written(
+    held: Held, nodes: Indices, found: dict[str, Pairs], topics: Sequence[Sequence[str]], recipe: dict[str, Any]
+) -> Iterator[Account]:
+    size = len(held.rows)
+    matrices = {name: adjacency(size, *(nodes[ends] for ends in ends_of(pairs))) for name, pairs in found.items()}
+    for account, edges, names in zip(held.accounts(), neighbour_lists(matrices, held.rows.id), topics, strict=True):
+        account = without_completion(account)
+        if names:
+            account["topics"] = list(names)
+        account["inferred_edges"] = edges
+        account["provenance"] = {**account.get("provenance", {}), COMMAND: recipe}
+        yield account

@@ -1,0 +1,64 @@
+"""Completes a stream's edges as they were completed for a model's training."""
+
+import logging
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from botkit.errors import BotkitError
+from botkit.graphs.completion.complete import complete_edges, without_completion
+from botkit.graphs.completion.options import COMMAND, CompletionOptions
+from botkit.language.labelling import Labelling, LabelOptions
+from botkit.language.server import Server, key_from_environment
+from botkit.language.topics import topic_task
+from botkit.streams import jsonl
+from botkit.streams.accounts import Account
+
+log = logging.getLogger(__name__)
+
+
+def completed_as(
+    provenance: Mapping[str, Any], accounts: Iterable[Account], jobs: int, base_url: str | None
+) -> Iterator[Account]:
+    """`provenance` is the model's. Edges that were inferred in the same way are kept, and any others are replaced."""
+    if COMMAND not in provenance:
+        return _without_completion(accounts)
+    try:
+        options = msgspec.convert(provenance[COMMAND], CompletionOptions)
+    except msgspec.ValidationError as error:
+        raise BotkitError(f"this botkit cannot complete edges as the model asks ({error}). Upgrade botkit") from None
+    return _completed(accounts, options, provenance[COMMAND], jobs, base_url)
+
+
+def _without_completion(accounts: Iterable[Account]) -> Iterator[Account]:
+    dropped = False
+    for account in accounts:
+        # Inferred edges with no provenance are the user's own, in training and here alike.
+        completed = COMMAND in account.get("provenance", ())
+        dropped |= completed
+        yield without_completion(account) if completed else account
+    if dropped:
+        log.info("the model learnt without inferred edges, so the input's are not used")
+
+
+def _completed(
+    accounts: Iterable[Account], options: CompletionOptions, noted: Any, jobs: int, base_url: str | None
+) -> Iterator[Account]:
+    def labelling_with(topics: LabelOptions) -> Labelling:
+        return Labelling(topic_task(), topics, Server(base_url, key_from_environment(None)) if base_url else None, jobs)
+
+    with tempfile.TemporaryFile() as spool:
+        up_to_date = True
+        for account in accounts:
+            same = "inferred_edges" in account and account.get("provenance", {}).get(COMMAND) == noted
+            up_to_date &= same or account.get("synthetic", False)
+            jsonl.write_records([account], spool)
+        spool.seek(0)
+        if up_to_date:
+            yield from map(jsonl.decode, spool)
+            return
+        log.info("completing edges as for the model's training, by %s", ", ".join(options.strategies))
+        with complete_edges(map(jsonl.decode, spool), options, needed="none", labelling_with=labelling_with) as done:
+            yield from done.accounts

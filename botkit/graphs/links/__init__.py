@@ -1,0 +1,1 @@
+"""The four learnt link predictors of graph synthesis §2.3.3."""

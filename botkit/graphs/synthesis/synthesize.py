@@ -1,0 +1,113 @@
+"""The `synth-graph` stage: the training part is replaced by a synthetic one."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from botkit.errors import BotkitError, UsageError
+from botkit.graphs.edges import INFERRED
+from botkit.graphs.graph import Graph, identity_order
+from botkit.graphs.held import Held, hold
+from botkit.graphs.neighbour_lists import neighbour_lists
+from botkit.graphs.synthesis.chung_lu import chung_lu
+from botkit.graphs.synthesis.comparison import Figures, as_table, compare
+from botkit.graphs.synthesis.labelled import Labelled
+from botkit.graphs.synthesis.options import COMMAND, SynthOptions
+from botkit.graphs.synthesis.rcmh import rcmh
+from botkit.graphs.synthesis.relations import with_relations
+from botkit.streams.accounts import Account
+from botkit.streams.rows import BOT, HUMAN, UNKNOWN, Indices, Mask, Rows
+
+log = logging.getLogger(__name__)
+
+_DATASET = "synthetic"
+
+
+class Synthesis(NamedTuple):
+    # The real accounts in their order, then the synthetic ones.
+    accounts: Iterator[Account]
+    comparison: dict[str, Figures]
+
+
+@contextmanager
+def synthesize(
+    accounts: Iterable[Account], options: SynthOptions, with_parts: Callable[[Rows], Rows] = lambda rows: rows
+) -> Iterator[Synthesis]:
+    """Learns from the labelled `train` accounts and the edges among them. `with_parts` may split what is unsplit."""
+    with hold(accounts) as held:
+        if held.rows.synthetic.any():
+            raise UsageError("the input has synthetic accounts already. Give `synth-graph` the real stream")
+        rows = with_parts(held.rows)
+        learnt = (rows.split == "train") & (rows.label != UNKNOWN) & ~rows.context
+        nodes = np.flatnonzero(learnt)[identity_order(rows.take(learnt))]
+        typed = held.graph.subgraph(nodes)
+        real = Labelled(typed.directed(), rows.label[nodes].astype(np.intp))
+        _check(real)
+
+        rng, size = np.random.default_rng(options.seed), options.accounts or len(real)
+        if options.method == "rcmh":
+            generated = rcmh(real, size, options, rng)
+        else:
+            generated = chung_lu(real, held.counts[:, nodes], size, options, rng)
+        if not generated.graph.matrix.nnz:
+            raise BotkitError(f"at the real graph's density, {size:,} accounts have no edge. Ask for more --accounts")
+        graph = with_relations(generated, real, typed, rng)
+        comparison = compare(real, generated, rng)
+        for line in as_table(comparison):
+            log.info("%s", line)
+
+        def written() -> Iterator[Account]:
+            yield from _real_accounts(held, rows, learnt)
+            yield from _synthetic_accounts(graph, generated.graph.labels, rows, nodes, options)
+
+        yield Synthesis(written(), comparison)
+
+
+def _check(real: Labelled) -> None:
+    bots, humans = ((real.labels == label).sum() for label in (BOT, HUMAN))
+    if min(bots, humans) < 2:
+        raise BotkitError(
+            f"the training part has {bots:,} bots and {humans:,} humans, and synthesis needs at least two of each. "
+            "Add labelled accounts"
+        )
+    if not real.matrix.nnz:
+        raise BotkitError(
+            "no edge joins two training accounts, so there is no graph to learn from. Add edges with `unify --edges`, "
+            "or infer them from posts with `botkit complete-edges`"
+        )
+
+
+def _real_accounts(held: Held, rows: Rows, learnt: Mask) -> Iterator[Account]:
+    for account, part, is_learnt in zip(held.accounts(), rows.split, learnt.tolist(), strict=True):
+        if is_learnt:
+            for key in ("label", "split", "fold"):
+                account.pop(key, None)  # type: ignore[misc]
+            account["context"] = account["seen"] = True
+        elif part:
+            account["split"] = part
+        yield account
+
+
+def _synthetic_accounts(
+    graph: Graph, labels: Indices, rows: Rows, nodes: Indices, options: SynthOptions
+) -> Iterator[Any]:
+    """They have a label and edges, and nothing else of any real account. Their order is random."""
+    prefix = f"{_DATASET}-{options.seed}-"
+    while any(name.startswith(prefix) for name in rows.id):
+        prefix += "-"
+    ids = [f"{prefix}{number}" for number in range(graph.size)]
+    platforms = set(rows.platform[nodes])
+    shared = {"platform": platform} if len(platforms) == 1 and (platform := platforms.pop()) else {}
+    shared |= {"dataset": _DATASET, "domain": _DATASET, "split": "train", "synthetic": True}
+    provenance = {COMMAND: {"method": options.method, "seed": options.seed, **msgspec.to_builtins(options)}}
+    relations = {name: graph.directed([name]) for name in graph.edges.relations}
+    observed = {name: matrix for name, matrix in relations.items() if not name.startswith(INFERRED)}
+    inferred = {name.removeprefix(INFERRED): matrix for name, matrix in relations.items() if name not in observed}
+    lists = (neighbour_lists(matrices, ids) for matrices in (observed, inferred))
+    for name, label, edges, inferred_edges in zip(ids, labels.tolist(), *lists, strict=True):
+        account = {"id": name, **shared, "label": "bot" if label == BOT else "human", "edges": edges}
+        yield account | ({"inferred_edges": inferred_edges} if inferred else {}) | {"provenance": provenance}

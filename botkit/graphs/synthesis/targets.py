@@ -1,0 +1,63 @@
+"""What a generator aims at: whose place each synthetic node takes, its degrees, and the edges of each kind."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from botkit.errors import UsageError
+from botkit.graphs.held import Floats
+from botkit.graphs.synthesis.options import MOST_EDGES
+from botkit.streams.rows import BOT, HUMAN, Indices
+
+
+class Targets(NamedTuple):
+    """Each group's out-degrees sum to its row of `quotas`, and its in-degrees to its column."""
+
+    # [2, nodes]: out-degrees, then in-degrees.
+    degrees: Indices
+    # [nodes]: the labels, or all 0 where human–bot weights are not used.
+    groups: Indices
+    # [source's group, target's group]: numbers of edges.
+    quotas: Indices
+
+
+def scaled(weights: Floats, total: int, rng: Generator) -> Indices:
+    """Whole numbers that sum to `total`, each less than one away from its proportional share.
+
+    Scaling in proportion is what keeps the Gini coefficient (§2.1.3).
+    """
+    reach = np.cumsum(weights if weights.any() else np.ones(len(weights)), dtype=float)
+    ends: Indices = np.minimum(reach / reach[-1] * total + rng.random(), total).astype(np.intp)
+    return np.diff(ends, prepend=0)
+
+
+def templates_for(labels: Indices, size: int, rng: Generator, bot_share: float | None = None) -> Indices:
+    """`size` nodes in random order, by default in the same class shares. None comes again before all of its class."""
+    bots = int(np.clip(round(size * (labels.mean() if bot_share is None else bot_share)), 2, size - 2))
+    classes = ((BOT, bots), (HUMAN, size - bots))
+    chosen = [np.resize(rng.permutation(np.flatnonzero(labels == label)), count) for label, count in classes]
+    return rng.permutation(np.concatenate(chosen))
+
+
+def targets_for(weights: Floats, labels: Indices, edges: float, mixing: Floats | None, rng: Generator) -> Targets:
+    """Degrees in proportion to `weights`, [2, nodes], that meet the hard constraint of §2.1.1.
+
+    Eq. 2 multiplies by weights that sum to one, which would lose most edges. Normalised within each pair of classes,
+    it gives that pair its weight's share of all edges.
+    """
+    if edges > MOST_EDGES:
+        raise UsageError(
+            f"the synthetic graph would have {edges:,.0f} edges, and the limit is {MOST_EDGES:,}. Ask for fewer "
+            "--accounts, or leave out --keep-density, --original or --without scaling"
+        )
+    groups, shares = (np.zeros_like(labels), np.ones((1, 1))) if mixing is None else (labels, mixing)
+    sizes = np.bincount(groups)
+    possible = np.outer(sizes, sizes) - np.diag(sizes)
+    quotas = np.minimum(scaled(shares.ravel(), round(edges), rng).reshape(shares.shape), possible)
+    degrees = np.zeros(weights.shape, np.intp)
+    for group in range(len(sizes)):
+        members = np.flatnonzero(groups == group)
+        for end, total in enumerate((quotas[group].sum(), quotas[:, group].sum())):
+            degrees[end, members] = scaled(weights[end, members], total, rng)
+    return Targets(degrees, groups, quotas)
