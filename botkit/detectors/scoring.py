@@ -10,11 +10,13 @@ import numpy as np
 from botkit.detectors.evidence import Evidence
 from botkit.detectors.method import method_named
 from botkit.detectors.model import Model
+from botkit.detectors.upstream import with_kept_upstream
 from botkit.errors import BotkitError
 from botkit.features.block import Runtime
 from botkit.features.blocks import build_blocks
 from botkit.features.embed import embed, embed_in_batches
 from botkit.features.reading import Examples
+from botkit.graphs.completion.options import COMMAND as COMPLETION
 from botkit.streams.features import Features
 from botkit.streams.scores import Score
 
@@ -52,14 +54,24 @@ def tables_for(examples: Examples, model: Model, runtime: Runtime) -> Iterable[F
                     f"the feature file lacks the model's block {name}, or has it made with other options. "
                     "Give `score` the accounts, and it will embed them itself"
                 )
+        if _needs_edges(model) and examples.recipe.provenance.get(COMPLETION) != recipe.provenance.get(COMPLETION):
+            raise BotkitError(
+                "the feature file's edges were not completed as the model's were. "
+                "Give `score` the accounts, and it will complete them itself"
+            )
         return [examples.only(recipe.blocks)]
-    wanted = {name: block.options for name, block in recipe.blocks.items()}
-    blocks = build_blocks(wanted, replace(runtime, provenance=recipe.provenance))
+    blocks = build_blocks(with_kept_upstream(recipe, model.weights), replace(runtime, provenance=recipe.provenance))
     if changed := [name for name, block in blocks.items() if block.recipe.names != recipe.blocks[name].names]:
         raise BotkitError(f"the model's block {changed[0]} is not the one that this botkit makes. Upgrade botkit")
     if method_named(model.manifest.detector).uses_graph or any(block.from_graph for block in blocks.values()):
-        return [embed(examples, blocks)]
+        from botkit.graphs.completion.replay import completed_as
+
+        return [embed(completed_as(recipe.provenance, examples, runtime.jobs, runtime.base_url), blocks)]
     return embed_in_batches(examples, blocks)
+
+
+def _needs_edges(model: Model) -> bool:
+    return method_named(model.manifest.detector).uses_graph or "edges" in model.manifest.recipe.sources()
 
 
 def _report(counts: Counter[str | None], model: Model, platforms: set[str]) -> None:

@@ -76,6 +76,8 @@ def train(
                 shutil.rmtree(stage / str(number))
         if kept is not None:
             folder = model_folder.keep(manifest, stage / str(kept), folder, force)
+    if learner.journal:
+        learner.journal.clear()
     if not any(len(trial.scored) for trial in trials):
         log.warning("there is no test account and no unlabelled account, so there are no scores to write")
     return Trained(chain.from_iterable(scores), folder)
@@ -109,6 +111,8 @@ def _usable(features: Features, plan: Plan) -> Mask:
         raise BotkitError(
             f"the labelled accounts have nothing but names for {blocks}, which is too little to learn from"
         )
+    if features.rows.synthetic.any() and not usable[features.rows.synthetic].any():
+        raise BotkitError(f"synthetic accounts have only edges, and so nothing for {blocks}. Use --with structure")
     if bare := (labelled & ~usable).sum():
         log.info("%s labelled accounts have nothing for %s, and are not learnt from", f"{bare:,}", blocks)
     return usable
