@@ -4,16 +4,17 @@ import os
 from typing import TYPE_CHECKING
 
 from botkit.cli import console
+from botkit.language.server import Server
 
 if TYPE_CHECKING:
     from botkit.features.block import Runtime
 
 
-def runtime_with(jobs: int | None, base_url: str | None = None) -> "Runtime":
+def runtime_with(jobs: int | None, server: Server | None = None) -> "Runtime":
     """Call this before importing a numerical library, which reads its thread settings as it loads."""
     # BLAS sums in an order that depends on its threads, and the matrices it sees here are small.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     from botkit.features.block import Runtime, available_cores
 
-    return Runtime(jobs or available_cores(), base_url, console.progress)
+    return Runtime(jobs or available_cores(), server, console.progress)

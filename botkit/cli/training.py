@@ -48,7 +48,7 @@ def trainer(learner_from: Callable[..., "Learner"]) -> Callable[..., None]:
         **options: Any,
     ) -> None:
         with connect(inputs, output, rejects) as pipes:
-            runtime = runtime_with(jobs, options.get("base_url"))
+            runtime = runtime_with(jobs)
 
             from botkit.detectors.training import train
             from botkit.detectors.trials import Plan

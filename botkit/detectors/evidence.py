@@ -8,15 +8,13 @@ import msgspec
 import numpy as np
 
 from botkit.detectors.method import Detector
-from botkit.streams.features import Features
+from botkit.streams.features import ENOUGH_EVIDENCE, Features
 from botkit.streams.rows import Indices, Mask
 
 log = logging.getLogger(__name__)
 
 # A name says too little to accuse anyone by.
 _NAMES = {"profile.handle", "profile.name"}
-# Of the model's reliance on one kind of evidence, the share that an account must supply.
-_ENOUGH = 0.25
 # Shares of the model's whole reliance: for a kind of evidence to count, and for a field's absence to be pointed out.
 _MATERIAL = 0.05
 _PROBED_ACCOUNTS = 256
@@ -39,10 +37,11 @@ def has_evidence(features: Features) -> Mask:
 def measure_reliance(
     features: Features, train: Indices, val: Indices, detector: Detector | None
 ) -> dict[str, Reliance]:
-    """Without a detector to probe, every field that the training accounts have counts the same."""
+    """Without a detector to probe, every kind of evidence that the training accounts have counts the same."""
     training = features.take(train)
     shares = {source: share for source in features.recipe.sources() if (share := training.known(source).mean())}
-    weights = np.ones(len(shares))
+    kinds = [source.partition(".")[0] for source in shares]
+    weights = np.array([1 / kinds.count(kind) for kind in kinds])
     if detector:
         sample = features.take(np.r_[val, train][:_PROBED_ACCOUNTS])
         everyone = np.arange(len(sample))
@@ -78,7 +77,7 @@ class Evidence:
         for kind, sources in self._kinds.items():
             weights = np.array([self._reliance[source].weight for source in sources])
             if weights.sum() >= _MATERIAL:
-                supplied = weights @ np.array([known[source] for source in sources]) >= _ENOUGH * weights.sum()
+                supplied = weights @ np.array([known[source] for source in sources]) >= ENOUGH_EVIDENCE * weights.sum()
                 substantial = [known[source] for source in sources if source not in _NAMES]
                 enough[kind] = supplied & np.any(substantial, axis=0)
         flags = np.array([*enough.values(), *(~known[source] for source in self._usual)], bool).reshape(

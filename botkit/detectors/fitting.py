@@ -13,12 +13,13 @@ from botkit.detectors.calibration import Calibration, best_threshold
 from botkit.detectors.evidence import measure_reliance
 from botkit.detectors.method import Learner, Task, method_named
 from botkit.detectors.model import ClassCounts, Manifest, Model
-from botkit.detectors.seen import save_seen
 from botkit.detectors.trials import Trial
+from botkit.detectors.upstream import keep_upstream
 from botkit.features.block import Runtime
 from botkit.streams.features import Features
 from botkit.streams.model_folder import sealed
 from botkit.streams.rows import BOT, HUMAN, UNKNOWN, Indices, Rows
+from botkit.streams.seen import save_seen
 
 _LIBRARIES = ("botkit", "numpy", "scikit-learn", "catboost")
 
@@ -33,7 +34,8 @@ def fit_model(
     learnt = np.r_[trial.train, trial.val]
     table = replace(features, rows=_blinded(features.rows, learnt))
     weights.mkdir()
-    method.fit(Task(table, trial.train, trial.val, seed, learner.options, runtime), weights)
+    method.fit(Task(table, trial.train, trial.val, seed, learner.options, runtime, learner.journal), weights)
+    keep_upstream(features.recipe, weights)
     save_seen(features.rows.take(np.union1d(learnt, np.flatnonzero(features.rows.seen))), weights)
 
     detector = method.load(weights, runtime)

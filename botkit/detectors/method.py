@@ -31,6 +31,8 @@ class Task:
     seed: int
     options: Mapping[str, Any]
     runtime: Runtime
+    # The learner's.
+    journal: Any = None
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,14 @@ class Learner:
     # `default_blocks` that they support.
     blocks: Wanted | None = None
     default_blocks: Wanted = field(default_factory=lambda: {"profile": {}})
+    # Where a slow detector keeps its checkpoints and logs. No part of the model, it is cleared once that is kept.
+    journal: Any = None
 
 
 # The name of the detector, as model.json has it, and its module in this package.
 METHODS = {
     "tabular": "tabular",
+    "language-model": "language_model",
     "gnn": "gnn",
 }
 

@@ -10,13 +10,13 @@ import numpy as np
 from botkit.detectors.calibration import Calibration
 from botkit.detectors.evidence import Evidence, Reliance
 from botkit.detectors.method import Detector, method_named
-from botkit.detectors.seen import Seen
 from botkit.features.block import Runtime
 from botkit.streams.features import Features, Recipe
 from botkit.streams.inputs import DAMAGE, PathLike
 from botkit.streams.model_folder import damaged_model, open_folder
-from botkit.streams.rows import BOT, UNKNOWN, Indices
+from botkit.streams.rows import BOT, UNKNOWN, Indices, Rows
 from botkit.streams.scores import Run, Score
+from botkit.streams.seen import Seen
 
 _PASSED_ON = ("id", "platform", "handle", "dataset", "also_in", "domain", "split", "observed_at")
 
@@ -53,10 +53,22 @@ def read_manifest(folder: PathLike) -> tuple[Manifest, Path]:
         raise damaged_model(Path(folder), error) from None
 
 
+def who_is_scored(rows: Rows) -> Iterator[Any]:
+    """The start of each row's score: the fields that are passed on from its account."""
+    for label, *known in zip(rows.label.tolist(), *(getattr(rows, key) for key in _PASSED_ON), strict=True):
+        record = {key: value for key, value in zip(_PASSED_ON, known, strict=True) if value}
+        if "also_in" in record:
+            record["also_in"] = list(record["also_in"])
+        if label != UNKNOWN:
+            record["label"] = "bot" if label == BOT else "human"
+        yield record
+
+
 class Model:
     def __init__(self, manifest: Manifest, detector: Detector, weights: Path) -> None:
         self.manifest = manifest
         self.detector = detector
+        self.weights = weights
         self._seen = Seen(weights)
 
     @classmethod
@@ -78,18 +90,10 @@ class Model:
         if scorable.any():
             scores[scorable] = self.manifest.calibration.scores(self.detector(features, chosen[scorable]))
         rows, manifest = part.rows, self.manifest
-        passed_on = zip(*(getattr(rows, key) for key in _PASSED_ON), strict=True)
         seen = rows.seen | self._seen.among(rows)
 
-        def verdict(
-            known: tuple[Any, ...], label: int, score: float, was_seen: bool, judgement: tuple[list[str], list[str]]
-        ) -> Any:
+        def verdict(record: Any, score: float, was_seen: bool, judgement: tuple[list[str], list[str]]) -> Any:
             kinds, lacking = judgement
-            record = {key: value for key, value in zip(_PASSED_ON, known, strict=True) if value}
-            if "also_in" in record:
-                record["also_in"] = list(record["also_in"])
-            if label != UNKNOWN:
-                record["label"] = "bot" if label == BOT else "human"
             warnings = [] if kinds else ["too little is known of this account to score it"]
             if lacking:
                 warnings.append(f"lacks what the model relies on: {', '.join(lacking)}")
@@ -105,4 +109,4 @@ class Model:
             }
             return record | {"seen": True} if was_seen else record
 
-        return map(verdict, passed_on, rows.label.tolist(), scores.tolist(), seen.tolist(), judged)
+        return map(verdict, who_is_scored(rows), scores.tolist(), seen.tolist(), judged)

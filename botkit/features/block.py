@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
+from botkit.language.server import Server
 from botkit.streams.accounts import Account
 from botkit.streams.batches import POSTS
 from botkit.streams.features import BlockRecipe, Edges, Matrix
@@ -29,10 +30,14 @@ class Runtime:
 
     jobs: int = field(default_factory=available_cores)
     # The one server that may be contacted.
-    base_url: str | None = None
+    server: Server | None = None
     progress: Progress = _no_progress
     # While a model is applied: what enrichers had noted on its training stream, for `Block.prepare` to redo.
     provenance: Mapping[str, Any] | None = None
+
+    @property
+    def base_url(self) -> str | None:
+        return self.server.base_url if self.server else None
 
 
 @dataclass(frozen=True)

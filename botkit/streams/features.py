@@ -1,6 +1,6 @@
 """The feature table: accounts as rows of numbers, with the graph between them. See docs/streams.md."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -8,9 +8,13 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from botkit.streams.rows import Indices, Mask, Objects, Rows
+from botkit.streams.accounts import Identity
+from botkit.streams.rows import Indices, Mask, Objects, Rows, identity_hashes
 
 Matrix = NDArray[np.float32]
+
+# Of a model's reliance on one kind of evidence, the share that an account must supply to be judged by it.
+ENOUGH_EVIDENCE = 0.25
 
 # How the names of the graph block's DeepWalk columns begin. Each run of DeepWalk gives an unrelated space.
 DEEPWALK = "deepwalk_"
@@ -44,6 +48,15 @@ class Edges(NamedTuple):
     relations: list[str]
 
 
+def neighbour_hashes(identities: Iterable[Identity]) -> NDArray[np.uint64]:
+    """How an account that is not a row is named."""
+    return identity_hashes(identities, "neighbour")
+
+
+def _no_pairs() -> NDArray[np.uint64]:
+    return np.zeros((2, 0), np.uint64)
+
+
 @dataclass(frozen=True)
 class Features:
     rows: Rows
@@ -53,6 +66,8 @@ class Features:
     # Texts that a detector must learn a vocabulary from, None where unknown.
     texts: Mapping[str, Objects] = field(default_factory=dict)
     edges: Edges | None = None
+    # [2, pairs]: a row, and the hash of a neighbour of it that is not in the table. A model may know that neighbour.
+    outside: NDArray[np.uint64] = field(default_factory=_no_pairs)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -65,6 +80,7 @@ class Features:
             blocks={name: values[chosen] for name, values in self.blocks.items()},
             texts={name: texts[chosen] for name, texts in self.texts.items()},
             edges=None,
+            outside=_no_pairs(),
         )
 
     def only(self, blocks: Collection[str]) -> Self:

@@ -75,6 +75,14 @@ def open_folder(folder: Path) -> tuple[dict[str, Any], Path]:
     return manifest, weights
 
 
+def open_named(folder: Path, fingerprint: str | None) -> tuple[dict[str, Any], Path]:
+    """`open_folder`, for a model that a recipe may have pinned."""
+    manifest, weights = open_folder(folder)
+    if fingerprint not in (None, manifest["fingerprint"]):
+        raise BotkitError(f"the model in {folder} is no longer {fingerprint}. Restore it, or embed and train again")
+    return manifest, weights
+
+
 def check_destination(folder: Path, force: bool) -> None:
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
