@@ -25,9 +25,11 @@ COMMANDS = [
     "synth-graph",
     "embed",
     "train",
+    "finetune",
     "gnn",
     "score",
     "eval",
+    "export",
     "inspect",
     "demo",
 ]

@@ -1,5 +1,6 @@
 """botkit embed"""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -7,6 +8,7 @@ from typer import Option
 from botkit.cli import console
 from botkit.cli.options import (
     DEFAULT_SEED,
+    BaseUrl,
     Blocks,
     Encoder,
     Inputs,
@@ -21,6 +23,7 @@ from botkit.cli.options import (
 from botkit.cli.pipes import connect
 from botkit.cli.runtime import runtime_with
 from botkit.errors import UsageError
+from botkit.language.server import Server, key_from_environment
 from botkit.streams.accounts import read_accounts
 
 
@@ -39,6 +42,8 @@ def run(
     window: Annotated[int, Option(min=1, max=20, metavar="N", help="graph: skip-gram's window.")] = 5,
     p: Annotated[float, Option("--p", min=0.01, max=100, help="graph: above 1, walks seldom step back.")] = 1.0,
     q: Annotated[float, Option("--q", min=0.01, max=100, help="graph: above 1, walks stay nearby.")] = 1.0,
+    model: Annotated[Path | None, Option(metavar="DIR", help="llm: a model that `botkit finetune` saved.")] = None,
+    base_url: BaseUrl = None,
     seed: Seed = DEFAULT_SEED,
     jobs: Jobs = None,
     rejects: RejectsFile = None,
@@ -54,7 +59,7 @@ def run(
     with connect(inputs, output, rejects) as pipes:
         if pipes.output.isatty():
             raise UsageError("a feature file is binary. Write it with -o FILE, or pipe it to a trainer")
-        runtime = runtime_with(jobs)
+        runtime = runtime_with(jobs, Server(base_url, key_from_environment(None)) if base_url else None)
 
         from botkit.features.blocks import build_blocks, with_options
         from botkit.features.embed import embed
@@ -63,6 +68,10 @@ def run(
 
         graph = {"walks": walks, "walk_length": walk_length, "window": window, "p": p, "q": q, "seed": seed}
         wanted = with_options(listed(blocks), given(encoder=encoder, max_posts=max_posts, clean=clean), graph)
+        if model:
+            if "llm" not in wanted:
+                raise UsageError("--model is an option of the llm block. Add llm to --with")
+            wanted = {**wanted, "llm": {"model": str(model)}}
         accounts = console.counted(read_accounts(inputs or [], pipes.rejects), "embedding")
         if listed(blocks):
             features = embed(accounts, build_blocks(wanted, runtime))

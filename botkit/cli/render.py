@@ -37,6 +37,11 @@ def template_text(path: Path | None, variant: Variant | None) -> str | None:
         raise BotkitError(f"{path} is not UTF-8 text. Save it as UTF-8") from None
 
 
+def chosen_prompts(variant: Variant | None, template: Path | None) -> RenderOptions | None:
+    """For commands that render for themselves. None leaves the choice to the stream."""
+    return RenderOptions(variant or _DEFAULT.input, template_text(template, variant)) if variant or template else None
+
+
 def run(
     files: Inputs = None,
     variant: PromptInput = None,

@@ -1,15 +1,19 @@
 """botkit score"""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from botkit.cli import console
+from botkit.cli import console, served
 from botkit.cli.options import BaseUrl, Context, Inputs, Jobs, Name, Output, RejectsFile
 from botkit.cli.pipes import connect
+from botkit.cli.render import PromptInput, Template, chosen_prompts
 from botkit.cli.runtime import runtime_with
 from botkit.errors import UsageError
+from botkit.language.server import Server
+from botkit.streams.accounts import read_accounts
 from botkit.streams.jsonl import write_records
 
 
@@ -19,7 +23,18 @@ def run(
     model: Annotated[Path | None, Option(metavar="DIR", help="A model that a botkit trainer saved.")] = None,
     name: Name = None,
     context: Context = False,
+    zero_shot: Annotated[
+        bool, Option("--zero-shot", help="Ask the chat model --llm at --base-url, in place of a trained model.")
+    ] = False,
+    variant: PromptInput = None,
+    template: Template = None,
     base_url: BaseUrl = None,
+    llm: served.Llm = None,
+    api_key_env: served.ApiKeyEnv = None,
+    concurrency: served.Concurrency = Server.concurrency,
+    requests_per_minute: served.RequestsPerMinute = None,
+    timeout: served.Timeout = Server.timeout,
+    no_cache: Annotated[bool, Option("--no-cache", help="With --zero-shot: ask again what was asked before.")] = False,
     jobs: Jobs = None,
     rejects: RejectsFile = None,
 ) -> None:
@@ -27,9 +42,25 @@ def run(
 
     \b
       botkit unify export.csv | botkit score --model model > scores.jsonl
+      botkit score accounts.jsonl --zero-shot --base-url http://localhost:8080/v1 --llm qwen
     """
     with connect(inputs, output, rejects) as pipes:
-        runtime = runtime_with(jobs, base_url)
+        server = served.named_server(base_url, api_key_env, concurrency, requests_per_minute, timeout)
+        runtime = runtime_with(jobs, server)
+        if zero_shot:
+            if model or not (server and llm):
+                raise UsageError("--zero-shot takes a server in --base-url and its model in --llm, and no --model")
+            from botkit.detectors.zero_shot import score_zero_shot
+
+            accounts, prompts = read_accounts(inputs or [], pipes.rejects), chosen_prompts(variant, template)
+            asked = score_zero_shot(
+                accounts, server, llm, prompts, name=name, context=context, cached=not no_cache, jobs=runtime.jobs
+            )
+            with closing(asked):
+                write_records(console.counted(asked, "accounts"), pipes.output)
+            return
+        if llm or variant or template or no_cache:
+            raise UsageError("--llm, --input, --template and --no-cache go with --zero-shot. A model has its own")
         if model is None:
             raise UsageError("name a model with --model DIR. `botkit train --save DIR` makes one")
 

@@ -15,6 +15,8 @@ BLOCKS = {
     "text": "text",
     "graph": "graph",
     "structure": "structure",
+    "prompt": "prompt",
+    "llm": "llm",
 }
 
 # Block names, each with the options that differ from its defaults.

@@ -41,6 +41,8 @@ class RenderOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class _Part(NamedTuple):
     kind: Kind
     text: Callable[[Account], str]
+    # The keys of the profile that it is made from.
+    keys: tuple[str, ...] = ()
 
 
 def _dimension(account: Any, name: str) -> str:
@@ -65,13 +67,14 @@ def _placeholders(max_posts: int) -> dict[str, list[_Part | str]]:
     """All that a template can show. Label, dataset and id are not here, nor the handle, which may be the id."""
 
     def measure(field: Field) -> _Part:
-        return _Part("profile", lambda account: spell(field.value(account.get("profile", {}))))
+        return _Part("profile", lambda account: str(*spell([field.value(account.get("profile", {}))])), field.sources)
 
     def dimension(name: str) -> _Part:
         return _Part("summary", lambda account: _dimension(account, name))
 
-    measures = _Part("profile", lambda account: measure_slots(account.get("profile", {})))
-    description = _Part("description", lambda account: description_slot(account.get("profile", {})))
+    keys = tuple(key for field in MEASURES for key in field.sources)
+    measures = _Part("profile", lambda account: measure_slots(account.get("profile", {})), keys)
+    description = _Part("description", lambda account: description_slot(account.get("profile", {})), ("description",))
     return {
         "instruction": [INSTRUCTION],
         "profile": [measures, " ", description],
@@ -140,6 +143,7 @@ class Prompter:
         spaces = [wording[len(kept) :] for wording, kept in zip(wordings[:-1], bare, strict=False)]
         self.prefix = bare[0]
         self.kinds: list[Kind] = [kind for part in parts for kind in (part.kind, "wording")]
+        self.profile_keys = {key for part in parts for key in part.keys}
         self._steps = list(zip(spaces, [part.text for part in parts], bare[1:], strict=True))
 
     def pieces(self, account: Account) -> list[str]:

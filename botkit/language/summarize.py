@@ -32,7 +32,9 @@ def summary_task() -> Task:
 def _wanted(labelling: Labelling, context: bool, keep: bool) -> Callable[[Account], bool]:
     def is_up_to_date(account: Account) -> bool:
         noted = account.get("provenance", {}).get("summarize")
-        return has_summary(account) and noted == msgspec.to_builtins(labelling.recipe)
+        # With no server to ask again, a failure stands.
+        stands = "summary" in account and labelling.options.mode == "served" and labelling.server is None
+        return (has_summary(account) or stands) and noted == msgspec.to_builtins(labelling.recipe)
 
     return lambda account: (context or not account.get("context")) and not (keep and is_up_to_date(account))
 

@@ -1,0 +1,105 @@
+"""The detector of `finetune`: a language model with LoRA adapters, trained to ignore the domain (MGDIL)."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from botkit.detectors.method import Detector, Floats, Learner, Method, Task
+from botkit.errors import BotkitError
+from botkit.features.block import Runtime
+from botkit.features.llm import DETECTOR
+from botkit.features.prompt import PROMPT, SEPARATOR
+from botkit.language.pretrained import best_device, locate
+from botkit.language.prompting import noted_options
+from botkit.language.prompts import Prompter, RenderOptions
+from botkit.language.tuning.journal import Journal
+from botkit.language.tuning.options import Preset, TuneOptions, options_from
+from botkit.streams.extras import require_extra
+from botkit.streams.features import Features
+from botkit.streams.rows import BOT, Indices
+
+log = logging.getLogger(__name__)
+
+_PROMPTS = "prompts.json"
+
+
+def _require_libraries() -> None:
+    require_extra("language", "a fine-tuned model", "torch", "transformers", "peft", "accelerate")
+
+
+def learner(
+    preset: Preset | None = None, prompts: RenderOptions | None = None, journal: Journal | None = None, **chosen: Any
+) -> Learner:
+    """What `botkit finetune` fits. `chosen` are fields of TuneOptions, and None leaves a choice to the preset."""
+    if prompts:
+        Prompter(prompts)
+    # A mistake in the options shows before torch is loaded.
+    options_from(preset or "small", **chosen)
+    _require_libraries()
+    from botkit.language.tuning.hardware import default_precision, default_preset
+
+    chosen["precision"] = chosen.get("precision") or default_precision()
+    options = options_from(preset or default_preset(), **chosen)
+    base = locate(options.base, options.revision)
+    options = msgspec.structs.replace(options, base=base.name, revision=base.revision)
+    log.info("fine-tuning %s on the %s, in %s", base.name, best_device().upper(), options.precision)
+    blocks = {PROMPT: msgspec.to_builtins(prompts) if prompts else {}}
+    name = "lora" if options.plain else "mgdil"
+    return Learner(name, DETECTOR, msgspec.to_builtins(options), blocks, journal=journal or Journal())
+
+
+def _prompts(features: Features, chosen: Indices) -> list[list[str]]:
+    return [text.split(SEPARATOR) for text in features.texts[PROMPT][chosen]]
+
+
+def fit(task: Task, weights: Path) -> None:
+    from botkit.language.tuning.fit import fit
+    from botkit.language.tuning.loop import Lesson
+    from botkit.language.tuning.tokens import Form
+
+    features, options = task.features, msgspec.convert(task.options, TuneOptions)
+    rows, provenance = features.rows, features.recipe.provenance
+    names, domains = np.unique(np.where(rows.domain == "", rows.dataset, rows.domain)[task.train], return_inverse=True)
+    if len(names) == 1 and (options.lambda_adv or options.lambda_con):
+        log.info("there is one domain, so the adversary and the contrastive loss are off. See `split --domain-by`")
+        options = msgspec.structs.replace(options, lambda_adv=0.0, lambda_con=0.0)
+    kinds = Prompter(noted_options(provenance, "render", RenderOptions)).kinds
+    prompts, labels = _prompts(features, task.train), (rows.label == BOT).astype(np.intp)
+    form = Form.of(["wording", *kinds], prompts)
+    if None not in form.unvaried:
+        raise BotkitError(
+            "every training account has the same prompt, so there is nothing to learn. Try another --input"
+        )
+    val = _prompts(features, task.val)
+    lesson = Lesson(options, task.seed, form, prompts, labels[task.train], domains, val, labels[task.val])
+    fit(lesson, task.journal, weights, task.runtime.jobs, task.runtime.progress)
+    commands = ("render", "summarize") if "summary" in kinds else ("render",)
+    (weights / _PROMPTS).write_bytes(
+        msgspec.json.encode({key: provenance[key] for key in commands if key in provenance})
+    )
+
+
+def load(weights: Path, runtime: Runtime) -> Detector:
+    _require_libraries()
+    from botkit.language.tuning.tuned import Tuned
+
+    model, made_by = Tuned(weights, runtime.jobs), msgspec.json.decode((weights / _PROMPTS).read_bytes())
+
+    def logits(features: Features, chosen: Indices) -> Floats:
+        # Accounts are prompted afresh, but a feature file comes with its prompts.
+        for command, recipe in made_by.items():
+            if features.recipe.provenance.get(command, recipe) != recipe:
+                raise BotkitError(
+                    f"the feature file went through `{command}` with other options than the model's accounts did. "
+                    "Give `score` the accounts, and it will prepare them itself"
+                )
+        with runtime.progress("scoring", len(chosen)) as advance:
+            return model.bot_logits(model.latents(_prompts(features, chosen), advance))
+
+    return logits
+
+
+METHOD = Method(fit, load, probed=False)

@@ -1,0 +1,79 @@
+"""The `prompt` block: the text that `finetune` learns from. Its columns only say which fields that text shows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from botkit.features.block import Block, Runtime
+from botkit.language.excerpts import sample_posts
+from botkit.language.profile_fields import FIELDS
+from botkit.language.prompting import noted_options, prompted, prompted_like
+from botkit.language.prompts import Prompter, RenderOptions, has_summary
+from botkit.streams.accounts import Account
+from botkit.streams.features import ENOUGH_EVIDENCE, BlockRecipe, Matrix
+from botkit.streams.rows import Mask
+
+PROMPT = "prompt"
+# Between the pieces of a prompt, which are cut to length one by one. `one_line` takes it out of accounts' own text.
+SEPARATOR = "\x1f"
+
+# Names are no evidence, and the last two only help to make one slot.
+_KEYS = sorted({key for field in FIELDS for key in field.sources} - {"handle", "name", "lang", "utc_offset"})
+SOURCES = [*(f"profile.{key}" for key in _KEYS), "posts"]
+
+
+@cache
+def _prompter_with(options: RenderOptions) -> Prompter:
+    return Prompter(options)
+
+
+def _prompter(account: Account) -> Prompter:
+    return _prompter_with(noted_options(account["provenance"], "render", RenderOptions))
+
+
+def pieces(account: Account) -> list[str]:
+    """The prompt of an account that has been prepared: the prefix, then one piece for each of its prompter's kinds."""
+    prompter = _prompter(account)
+    return [piece.replace(SEPARATOR, " ") for piece in (prompter.prefix, *prompter.pieces(account))]
+
+
+def shown(accounts: Sequence[Account]) -> Matrix:
+    """[accounts, SOURCES]: 1 where the prompt shows the field, and NaN where it is unknown or left out."""
+
+    def row(account: Account) -> list[bool]:
+        prompter, profile = _prompter(account), account.get("profile", {})
+        summary = "summary" in prompter.kinds and has_summary(account)
+        posts = "posts" in prompter.kinds and bool(sample_posts(account, 1))
+        return [*(key in profile and key in prompter.profile_keys for key in _KEYS), summary or posts]
+
+    return np.where(list(map(row, accounts)), 1, np.nan).astype(np.float32)
+
+
+def sources_shown_by(account: Account) -> list[str]:
+    """All that the account's prompt would show, were it known."""
+    return [*(f"profile.{key}" for key in _KEYS if key in _prompter(account).profile_keys), "posts"]
+
+
+def shows_enough(accounts: Sequence[Account], sources: Sequence[str]) -> Mask:
+    """The accounts whose prompts show enough to judge by, of the sources that a model knows."""
+    known = ~np.isnan(shown(accounts)) & np.isin(SOURCES, sources)
+    fields = sum(source != "posts" for source in sources)
+    enough: Mask = known[:, -1] | (known[:, :-1].sum(1) >= max(ENOUGH_EVIDENCE * fields, 1))
+    return enough
+
+
+def build(options: Mapping[str, Any], runtime: Runtime) -> Block:
+    """With no options, prompts are made as the stream's own were. Either way `provenance.render` notes how."""
+    chosen = msgspec.convert(options, RenderOptions) if options else None
+
+    def prepare(accounts: Iterable[Account]) -> Iterable[Account]:
+        if runtime.provenance is None:
+            return prompted(accounts, chosen, runtime.jobs)
+        return prompted_like(accounts, runtime.provenance, runtime.server, runtime.jobs)
+
+    names = [f"shows {source}" for source in SOURCES]
+    recipe = BlockRecipe({}, names, [[source] for source in SOURCES], {PROMPT: PROMPT})
+    return Block(recipe, shown, texts={PROMPT: lambda account: SEPARATOR.join(pieces(account))}, prepare=prepare)

@@ -1,0 +1,146 @@
+"""Brings a stream to the prompts that a language model needs, running `summarize` and `render` where it must."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from itertools import chain
+from typing import Any, TypeVar
+
+import msgspec
+
+from botkit.errors import BotkitError
+from botkit.language.excerpts import sample_posts
+from botkit.language.labelling import Labelling, LabelOptions
+from botkit.language.prompts import Prompter, RenderOptions
+from botkit.language.render import render
+from botkit.language.server import Server
+from botkit.language.summarize import summarize, summary_task
+from botkit.streams.accounts import Account
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+
+def noted_options(provenance: Mapping[str, Any], command: str, shape: type[T]) -> T:
+    try:
+        return msgspec.convert(provenance.get(command), shape)
+    except msgspec.ValidationError as error:
+        raise BotkitError(
+            f"this botkit cannot repeat what `{command}` noted under `provenance` ({error}). Upgrade botkit"
+        ) from None
+
+
+def prompted(accounts: Iterable[Account], options: RenderOptions | None, jobs: int) -> Iterator[Account]:
+    """The stream with prompts. With no options, they are made as its own were, or else as `render` makes them."""
+    accounts = iter(accounts)
+    if (first := next(accounts, None)) is None:
+        return
+    accounts = chain([first], accounts)
+    if options is None and "render" in first.get("provenance", {}):
+        options = noted_options(first["provenance"], "render", RenderOptions)
+        accounts = map(_check_rendered(first["provenance"]["render"]), accounts)
+    else:
+        log.info("rendering prompts, as `botkit render` would")
+    options = options or RenderOptions()
+    if "summary" in Prompter(options).kinds:
+        accounts = _summarised(accounts, jobs)
+    yield from _noting_changes(accounts, options)
+
+
+def prompted_like(
+    accounts: Iterable[Account], provenance: Mapping[str, Any], server: Server | None, jobs: int
+) -> Iterator[Account]:
+    """The stream with summaries and prompts made as `provenance`, a model's, says. Only `server` is contacted."""
+    options = noted_options(provenance, "render", RenderOptions)
+    prompter = Prompter(options)
+    if "summary" not in prompter.kinds or "summarize" not in provenance:
+        yield from _quietly_rendered(accounts, prompter)
+        return
+    labelling = Labelling(summary_task(), noted_options(provenance, "summarize", LabelOptions), server, jobs)
+    with closing(summarize(_without_stale(accounts, provenance["summarize"]), labelling, keep=True)) as summarised:
+        yield from _quietly_rendered(summarised, prompter)
+
+
+def _quietly_rendered(accounts: Iterable[Account], prompter: Prompter) -> Iterator[Account]:
+    """`render` would advise running `summarize`, which is no use to a model that learnt from no summary."""
+    recipe = msgspec.to_builtins(prompter.options)
+    for account in accounts:
+        provenance = {**account.get("provenance", {}), "render": recipe}
+        yield {**account, "prompt": prompter.prompt(account), "provenance": provenance}
+
+
+def _mixed(account: Account, command: str) -> BotkitError:
+    return BotkitError(
+        f"the stream mixes recipes: account {account['id']} and those before it did not go through `{command}` alike. "
+        f"Run `botkit {command}` on the whole stream"
+    )
+
+
+def _check_rendered(recipe: Any) -> Any:
+    def checked(account: Account) -> Account:
+        if account.get("provenance", {}).get("render", recipe) != recipe:
+            raise _mixed(account, "render")
+        return account
+
+    return checked
+
+
+def _noting_changes(accounts: Iterable[Account], options: RenderOptions) -> Iterator[Account]:
+    """A model must be able to make its prompts again, so a `prompt` is never taken on trust."""
+    changed = 0
+
+    def compared(account: Account) -> Account:
+        nonlocal changed
+        changed += "prompt" in account and account["prompt"] != prompter.prompt(account)
+        return account
+
+    prompter = Prompter(options)
+    yield from render(map(compared, accounts), options)
+    if changed:
+        log.warning(
+            "%s account(s) came with another prompt, which is not used. Your own wording goes in --template FILE",
+            f"{changed:,}",
+        )
+
+
+def _needs_summary(account: Account) -> bool:
+    return not account.get("context") and bool(sample_posts(account, 1))
+
+
+def _summarised(accounts: Iterator[Account], jobs: int) -> Iterator[Account]:
+    """The first account with posts shows whether the stream has been through `summarize`."""
+    for first in accounts:
+        if _needs_summary(first):
+            break
+        yield first
+    else:
+        return
+
+    def alike(account: Account) -> Account:
+        if ("summary" in account) != ("summary" in first) and _needs_summary(account):
+            raise _mixed(account, "summarize")
+        return account
+
+    rest = map(alike, chain([first], accounts))
+    if "summary" in first:
+        yield from rest
+        return
+    log.info("summarising posts on this machine, as `botkit summarize` would")
+    with closing(summarize(rest, Labelling(summary_task(), LabelOptions(), jobs=jobs))) as summarised:
+        yield from summarised
+
+
+def _without_stale(accounts: Iterable[Account], recipe: Any) -> Iterator[Account]:
+    """A summary made in another way is dropped even when there are no posts to make it again from."""
+    lost = 0
+    for account in accounts:
+        provenance = account.get("provenance", {})
+        if "summary" in account and provenance.get("summarize") != recipe:
+            lost += not _needs_summary(account)
+            account = account.copy()
+            del account["summary"]
+            account["provenance"] = {command: noted for command, noted in provenance.items() if command != "summarize"}
+        yield account
+    if lost:
+        log.warning("%s summaries were not made as the model's were and cannot be redone, so are not used", f"{lost:,}")

@@ -1,0 +1,67 @@
+"""The networks on top of the language model, and their joint loss: MGDIL's Eq. 9-10, 13 and 18-20."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from botkit.language.tuning.losses import contrastive_loss, reverse_gradient
+from botkit.language.tuning.options import TuneOptions
+
+_HIDDEN = 256
+
+
+def _mlp(inputs: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, _HIDDEN), nn.GELU(), nn.Linear(_HIDDEN, outputs))
+
+
+class Classifier(nn.Module):
+    """The part that is kept. `latent` is h of Eq. 9, and `logits` feeds Eq. 18."""
+
+    centre: Tensor
+    spread: Tensor
+
+    def __init__(self, width: int, options: TuneOptions) -> None:
+        super().__init__()
+        self.latent_size = width if options.plain else options.latent_size
+        self.register_buffer("centre", torch.zeros(width))
+        self.register_buffer("spread", torch.ones(width))
+        self.mlp = nn.Identity() if options.plain else _mlp(width, self.latent_size)
+        self.logits = nn.Linear(self.latent_size, 2)
+
+    def standardise_like(self, encoded: Tensor) -> None:
+        """Prompts are nearly all the same words, so their vectors differ by little, which is slow to learn from."""
+        spread = encoded.std(0)
+        self.centre.copy_(encoded.mean(0))
+        self.spread.copy_(spread.clamp(min=max(float(spread.mean()), 1e-3)))
+
+    def latent(self, encoded: Tensor) -> Tensor:
+        """[accounts, width] to [accounts, latent_size]."""
+        latent: Tensor = self.mlp((encoded - self.centre) / self.spread)
+        return latent
+
+    def bot_logits(self, latent: Tensor) -> Tensor:
+        human, bot = self.logits(latent).unbind(1)
+        difference: Tensor = bot - human
+        return difference
+
+
+class Objective(nn.Module):
+    """The classifier, with the adversary and the projection head that only training needs."""
+
+    def __init__(self, classifier: Classifier, domains: int, options: TuneOptions) -> None:
+        super().__init__()
+        self.options = options
+        self.classifier = classifier
+        self.adversary = _mlp(classifier.latent_size, domains)
+        self.projection = _mlp(classifier.latent_size, options.latent_size)
+
+    def forward(self, encoded: Tensor, labels: Tensor, domains: Tensor, reversal: float) -> dict[str, Tensor]:
+        """Eq. 20 under `loss`, and each of its terms that is on."""
+        options, latent = self.options, self.classifier.latent(encoded)
+        terms = {"cls": cross_entropy(self.classifier.logits(latent), labels)}
+        if options.lambda_adv:
+            terms["adv"] = cross_entropy(self.adversary(reverse_gradient(latent, reversal)), domains)
+        if options.lambda_con:
+            terms["con"] = contrastive_loss(self.projection(latent), labels, domains, options.temperature)
+        weights = {"cls": 1.0, "adv": options.lambda_adv, "con": options.lambda_con}
+        return {"loss": torch.stack([weights[name] * term for name, term in terms.items()]).sum(), **terms}

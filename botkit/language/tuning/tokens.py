@@ -1,0 +1,53 @@
+"""Prompts as token ids, cut to length without losing the summary."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import msgspec
+
+from botkit.language.prompts import Kind, shorten
+
+# A prompt, as the pieces that may be cut apart from each other.
+Pieces = Sequence[str]
+Tokens = tuple[int, ...]
+
+
+class Form(msgspec.Struct, frozen=True):
+    """What each piece of a model's prompts is, and its text if that was the same for every training account.
+
+    Such a piece is always read as that text: a model that never saw a summary can only be misled by one.
+    """
+
+    kinds: list[Kind]
+    unvaried: list[str | None]
+
+    @classmethod
+    def of(cls, kinds: Sequence[Kind], prompts: Sequence[Pieces]) -> Self:
+        return cls(list(kinds), [texts[0] if len(set(texts)) == 1 else None for texts in zip(*prompts, strict=True)])
+
+    def as_read(self, pieces: Pieces) -> Pieces:
+        return [piece if fixed is None else fixed for piece, fixed in zip(pieces, self.unvaried, strict=True)]
+
+
+class PromptTokenizer:
+    """`limit` is the length that was asked for, and `positions` the most that the model can read."""
+
+    def __init__(self, tokenizer: Any, form: Form, limit: int, positions: int) -> None:
+        self._tokenizer, self._form = tokenizer, form
+        probe = tokenizer("a", return_special_tokens_mask=True)
+        plain = [index for index, special in enumerate(probe["special_tokens_mask"]) if not special]
+        self._opening, self._closing = probe["input_ids"][: plain[0]], probe["input_ids"][plain[-1] + 1 :]
+        around = len(self._opening) + len(self._closing)
+        self._positions = min(positions, tokenizer.model_max_length) - around
+        self._limit = min(limit - around, self._positions)
+
+    def __call__(self, prompts: Sequence[Pieces]) -> list[Tokens]:
+        prompts = list(map(self._form.as_read, prompts))
+        distinct = list({piece for pieces in prompts for piece in pieces})
+        found = self._tokenizer(distinct, add_special_tokens=False, return_attention_mask=False, verbose=False)
+        ids = dict(zip(distinct, found["input_ids"], strict=True))
+        return [self._fitted([ids[piece] for piece in pieces]) for pieces in prompts]
+
+    def _fitted(self, pieces: list[list[int]]) -> Tokens:
+        kept = [token for piece in shorten(pieces, self._form.kinds, self._limit) for token in piece]
+        return (*self._opening, *kept[: self._positions], *self._closing)
