@@ -44,7 +44,12 @@ def score(
     evidence.warn_of_rare_fields()
 
 
-def tables_for(examples: Examples, model: Model, runtime: Runtime) -> Iterable[Features]:
+def tables_for(examples: Examples, model: Model, runtime: Runtime, *, whole: bool = False) -> Iterable[Features]:
+    """The tables that the model's detector reads: batches, unless it needs the graph or `whole` asks for one."""
+    return map(model.prepare, _embedded(examples, model, runtime, whole))
+
+
+def _embedded(examples: Examples, model: Model, runtime: Runtime, whole: bool) -> Iterable[Features]:
     """The features that the model was fitted on, made again as its recipe says."""
     recipe = model.manifest.recipe
     if isinstance(examples, Features):
@@ -67,11 +72,12 @@ def tables_for(examples: Examples, model: Model, runtime: Runtime) -> Iterable[F
         from botkit.graphs.completion.replay import completed_as
 
         return [embed(completed_as(recipe.provenance, examples, runtime.jobs, runtime.base_url), blocks)]
-    return embed_in_batches(examples, blocks)
+    return [embed(examples, blocks, with_edges=False)] if whole else embed_in_batches(examples, blocks)
 
 
 def _needs_edges(model: Model) -> bool:
-    return method_named(model.manifest.detector).uses_graph or "edges" in model.manifest.recipe.sources()
+    of_edges_alone = (set(map(tuple, block.sources)) == {("edges",)} for block in model.manifest.recipe.blocks.values())
+    return method_named(model.manifest.detector).uses_graph or any(of_edges_alone)
 
 
 def _report(counts: Counter[str | None], model: Model, platforms: set[str]) -> None:
