@@ -1,6 +1,7 @@
 """`embed`: accounts in, a feature table out."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,8 @@ def embed(accounts: Iterable[Account], blocks: Mapping[str, Block], *, with_edge
         for name, block in blocks.items()
     }
     texts = {name: np.concatenate([part.texts[name] for part in parts]) for name in parts[0].texts}
-    return Features(rows, Recipe(parts[0].recipe.blocks, provenance), values, texts, edges)
+    features = Features(rows, Recipe(parts[0].recipe.blocks, provenance), values, texts, edges)
+    return replace(features, outside=collector.outside()) if collector and "graph" in blocks else features
 
 
 def embed_in_batches(accounts: Iterable[Account], blocks: Mapping[str, Block]) -> Iterator[Features]:

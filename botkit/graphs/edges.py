@@ -3,12 +3,12 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from itertools import count
+from itertools import compress, count, permutations
 
 import numpy as np
 
 from botkit.streams.accounts import Account, Identity
-from botkit.streams.features import Edges
+from botkit.streams.features import Edges, neighbour_hashes
 
 INFERRED = "inferred:"
 
@@ -36,6 +36,26 @@ class EdgeCollector:
                 own, theirs = self._ends[prefix + relation]
             own.extend([self._rows[-1]] * len(others))
             theirs.extend([self._numbers[platform, other] for other in others])
+
+    def outsiders(self) -> list[Identity]:
+        """Those that an edge names, and that have not been added."""
+        is_row = np.zeros(len(self._numbers), bool)
+        is_row[self._rows] = True
+        return list(compress(self._numbers, ~is_row))
+
+    def outside(self) -> np.typing.NDArray[np.uint64]:
+        """The edges that `edges` leaves out, in either direction, as `Features.outside` holds them."""
+        place = np.full(len(self._numbers), -1)
+        place[self._rows] = np.arange(len(self._rows))
+        is_row, hashes = place >= 0, neighbour_hashes(self.outsiders())
+        place[~is_row] = np.arange(len(hashes))
+        codes = [np.zeros(0, np.int64)]
+        for ends in self._ends.values():
+            for own, theirs in permutations(map(np.asarray, ends)):
+                leaving = ~is_row[theirs]
+                codes.append(place[own[leaving]] * len(hashes) + place[theirs[leaving]])
+        rows, others = np.divmod(np.unique(np.concatenate(codes)), max(len(hashes), 1))
+        return np.stack([rows.astype(np.uint64), hashes[others]])
 
     def edges(self) -> Edges:
         """Each edge once, whichever end told of it. Those that lead outside the stream are left out."""

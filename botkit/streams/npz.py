@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import IO, Any
 from urllib.parse import unquote
 
@@ -40,6 +41,7 @@ def write_features(features: Features, file: IO[bytes]) -> None:
         arrays |= {name: values, f"{name}_names": np.array(features.recipe.blocks[name].names, str)}
     if edges := features.edges:
         arrays |= {"edge_index": edges.ends, "edge_type": edges.type, "relations": np.array(edges.relations, str)}
+    arrays["outside_edges"] = features.outside
     texts = {name: column.tolist() for name, column in features.texts.items()}
     arrays["texts"] = np.frombuffer(jsonl.encode(texts), np.uint8)
     manifest = {"format_version": FORMAT_VERSION, **msgspec.to_builtins(features.recipe)}
@@ -82,7 +84,8 @@ def _features(arrays: Mapping[str, Any], recipe: Recipe) -> Features:
         edges = Edges(index, types, arrays["relations"].astype(str).tolist())
     blocks = {name: arrays[name].astype(np.float32, copy=False) for name in recipe.blocks}
     wanted = [name for block in recipe.blocks.values() for name in block.texts]
-    return Features(rows, recipe, blocks, {name: objects(texts[name]) for name in wanted}, edges)
+    features = Features(rows, recipe, blocks, {name: objects(texts[name]) for name in wanted}, edges)
+    return replace(features, outside=arrays.get("outside_edges", features.outside).astype(np.uint64))
 
 
 def _checked(features: Features) -> Features:
@@ -101,6 +104,8 @@ def _checked(features: Features) -> Features:
             raise ValueError(f"{name} does not have a row for each account and a column for each name")
         if np.isinf(values).any():
             raise ValueError(f"{name} holds an infinite value")
+    if features.outside.ndim != 2 or len(features.outside) != 2 or (features.outside[0] >= size).any():
+        raise ValueError("outside_edges names a row that is not in the file")
     if edges := features.edges:
         inside = ((edges.ends >= 0) & (edges.ends < size)).all() and np.isin(
             edges.type, range(len(edges.relations))
