@@ -3,8 +3,9 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import IO, TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -19,6 +20,8 @@ from botkit.streams.model_folder import check_destination
 
 if TYPE_CHECKING:
     from botkit.detectors.method import Learner
+    from botkit.detectors.model import Model
+    from botkit.streams.features import Features
 
 _SEED_RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
 _MOST_SEEDS = 1000
@@ -35,6 +38,9 @@ def trainer(learner_from: Callable[..., "Learner"]) -> Callable[..., None]:
         ] = None,
         force: Annotated[bool, Option("--force", help="Replace the model that is in --save.")] = False,
         folds: Annotated[int | None, Option(min=2, metavar="K", help="Test on each of K folds in turn.")] = None,
+        only_fold: Annotated[
+            int | None, Option(min=0, metavar="N", help="Test on fold N alone, from 0. --save keeps that fold's model.")
+        ] = None,
         leave_out: Annotated[
             list[str] | None,
             Option(metavar="A,B+C", help="Test on each named dataset in turn; + joins some. `dataset` names all."),
@@ -47,25 +53,33 @@ def trainer(learner_from: Callable[..., "Learner"]) -> Callable[..., None]:
         rejects: RejectsFile = None,
         **options: Any,
     ) -> None:
-        with connect(inputs, output, rejects) as pipes:
+        with connect(inputs, output, rejects, options.get("emit_features")) as pipes:
             runtime = runtime_with(jobs)
 
             from botkit.detectors.training import train
             from botkit.detectors.trials import Plan
             from botkit.features.reading import read_examples
 
-            plan = Plan(folds, listed(leave_out), _seeds(listed(seeds)) or [seed], context)
+            plan = Plan(folds, listed(leave_out), _seeds(listed(seeds)) or [seed], context, only_fold)
             learner = learner_from(**options)
             learner = replace(learner, name=name or learner.name)
             if save:
                 check_destination(save, force)
             examples = read_examples(inputs or [], pipes.rejects, console.counted)
-            trained = train(examples, learner, plan, save=save, force=force, runtime=runtime)
+            emit = partial(_emit_features, pipes.report) if pipes.report else None
+            trained = train(examples, learner, plan, save=save, force=force, runtime=runtime, on_final=emit)
             if trained.folder:
                 console.log.info("saved the model in %s", trained.folder)
             write_records(trained.scores, pipes.output)
 
     return with_options_of(run, learner_from)
+
+
+def _emit_features(file: IO[bytes], model: "Model", table: "Features") -> None:
+    from botkit.detectors.fusion import fused_features
+    from botkit.streams.npz import write_features
+
+    write_features(fused_features(table, model), file)
 
 
 def _seeds(given: list[str]) -> list[int]:

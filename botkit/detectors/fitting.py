@@ -13,6 +13,7 @@ from botkit.detectors.calibration import Calibration, best_threshold
 from botkit.detectors.evidence import measure_reliance
 from botkit.detectors.method import Learner, Task, method_named
 from botkit.detectors.model import ClassCounts, Manifest, Model
+from botkit.detectors.ranges import save_ranges
 from botkit.detectors.trials import Trial
 from botkit.detectors.upstream import keep_upstream
 from botkit.features.block import Runtime
@@ -26,15 +27,21 @@ _LIBRARIES = ("botkit", "numpy", "scikit-learn", "catboost")
 
 def fit_model(
     features: Features, trial: Trial, learner: Learner, weights: Path, runtime: Runtime
-) -> tuple[Model, dict[str, Any]]:
-    """The model, as loaded back from `weights`, and its manifest as it would be saved."""
+) -> tuple[Model, dict[str, Any], Features]:
+    """The model, as loaded back from `weights`; its manifest as it would be saved; and `features` as it reads them."""
     from sklearn.metrics import roc_auc_score
 
     method, seed = method_named(learner.detector), trial.run["seed"]
     learnt = np.r_[trial.train, trial.val]
     table = replace(features, rows=_blinded(features.rows, learnt))
     weights.mkdir()
-    method.fit(Task(table, trial.train, trial.val, seed, learner.options, runtime, learner.journal), weights)
+    task = Task(table, trial.train, trial.val, seed, learner.options, runtime, learner.journal)
+    if method.stage:
+        method.stage.fit(task, weights)
+    prepare = method.preparer(weights, runtime)
+    table = prepare(table)
+    save_ranges(table, trial.train, weights)
+    method.fit(replace(task, features=table), weights)
     keep_upstream(features.recipe, weights)
     save_seen(features.rows.take(np.union1d(learnt, np.flatnonzero(features.rows.seen))), weights)
 
@@ -61,7 +68,11 @@ def fit_model(
     described = msgspec.to_builtins(manifest)
     del described["fingerprint"]
     saved = sealed(described, weights)
-    return Model(msgspec.convert(saved, Manifest), detector, weights), saved
+    return (
+        Model(msgspec.convert(saved, Manifest), detector, weights, prepare),
+        saved,
+        replace(table, rows=features.rows),
+    )
 
 
 def _blinded(rows: Rows, learnt: Indices) -> Rows:

@@ -1,6 +1,6 @@
 """The interface of a detector. A detector is one module with a `METHOD`, and one line in `METHODS`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
@@ -18,6 +18,8 @@ from botkit.streams.rows import Indices
 Floats = NDArray[np.float64]
 # How much like a bot each of the given rows is, as a logit. The protocol calibrates it and finds the threshold.
 Detector = Callable[[Features, Indices], Floats]
+# Turns a table of the model's blocks into the table, of the same rows, that its detector reads.
+Prepare = Callable[[Features], Features]
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,14 @@ class Task:
 
 
 @dataclass(frozen=True)
+class Stage:
+    """A change of columns that is fitted before the detector, and kept in the same folder."""
+
+    fit: Callable[[Task, Path], None]
+    load: Callable[[Path, Runtime], Prepare]
+
+
+@dataclass(frozen=True)
 class Method:
     # Writes weights into an empty folder, with no pickles, and the same bytes for the same task.
     fit: Callable[[Task, Path], None]
@@ -47,6 +57,10 @@ class Method:
     probed: bool = True
     # Whether it keeps its training graph's DeepWalk vectors and places new accounts among them. If not, it sees none.
     places_accounts: bool = False
+    stage: Stage | None = None
+
+    def preparer(self, weights: Path, runtime: Runtime) -> Prepare:
+        return self.stage.load(weights, runtime) if self.stage else lambda features: features
 
 
 @dataclass(frozen=True)
@@ -61,6 +75,8 @@ class Learner:
     # `default_blocks` that they support.
     blocks: Wanted | None = None
     default_blocks: Wanted = field(default_factory=lambda: {"profile": {}})
+    # Blocks of a feature file that it does not take.
+    excluded: Collection[str] = ()
     # Where a slow detector keeps its checkpoints and logs. No part of the model, it is cleared once that is kept.
     journal: Any = None
 
@@ -68,6 +84,7 @@ class Learner:
 # The name of the detector, as model.json has it, and its module in this package.
 METHODS = {
     "tabular": "tabular",
+    "fusion": "fusion",
     "language-model": "language_model",
     "gnn": "gnn",
 }

@@ -9,7 +9,7 @@ import numpy as np
 
 from botkit.detectors.calibration import Calibration
 from botkit.detectors.evidence import Evidence, Reliance
-from botkit.detectors.method import Detector, method_named
+from botkit.detectors.method import Detector, Prepare, method_named
 from botkit.features.block import Runtime
 from botkit.streams.features import Features, Recipe
 from botkit.streams.inputs import DAMAGE, PathLike
@@ -65,8 +65,10 @@ def who_is_scored(rows: Rows) -> Iterator[Any]:
 
 
 class Model:
-    def __init__(self, manifest: Manifest, detector: Detector, weights: Path) -> None:
+    def __init__(self, manifest: Manifest, detector: Detector, weights: Path, prepare: Prepare) -> None:
         self.manifest = manifest
+        # The detector, and so `verdicts`, reads only tables that have been through this.
+        self.prepare = prepare
         self.detector = detector
         self.weights = weights
         self._seen = Seen(weights)
@@ -74,8 +76,9 @@ class Model:
     @classmethod
     def load(cls, folder: PathLike, runtime: Runtime | None = None) -> Self:
         manifest, weights = read_manifest(folder)
+        method, runtime = method_named(manifest.detector), runtime or Runtime()
         try:
-            return cls(manifest, method_named(manifest.detector).load(weights, runtime or Runtime()), weights)
+            return cls(manifest, method.load(weights, runtime), weights, method.preparer(weights, runtime))
         except (*DAMAGE, ValueError, KeyError, FileNotFoundError) as error:
             raise damaged_model(Path(folder), error) from error
 

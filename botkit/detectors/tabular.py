@@ -62,6 +62,7 @@ def fit(task: Task, weights: Path) -> None:
         [names[column] for column in kept],
         task.seed,
         task.runtime.jobs,
+        task.options.get("settings", {}),
     )
     # The matrices are small, and threads spend longer waiting for each other than multiplying.
     with threadpool_limits(1, "blas"):

@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -14,7 +14,7 @@ from botkit.detectors import parts
 from botkit.detectors.evidence import Evidence, has_evidence
 from botkit.detectors.fitting import fit_model
 from botkit.detectors.method import Learner, method_named
-from botkit.detectors.model import Manifest
+from botkit.detectors.model import Manifest, Model
 from botkit.detectors.trials import Plan, Trial, Trials
 from botkit.errors import BotkitError, UsageError
 from botkit.features.block import Runtime
@@ -47,8 +47,12 @@ def train(
     save: PathLike | None = None,
     force: bool = False,
     runtime: Runtime | None = None,
+    on_final: Callable[[Model, Features], None] | None = None,
 ) -> Trained:
-    """Scores for the test accounts and the unlabelled ones. The model is kept before any score is given."""
+    """Scores for the test accounts and the unlabelled ones. The model is kept before any score is given.
+
+    `on_final` is given the model that `save` would keep, and every account as that model's detector reads it.
+    """
     plan, runtime, folder = plan or Plan(), runtime or Runtime(), Path(save) if save else None
     if folder:
         model_folder.check_destination(folder, force)
@@ -58,18 +62,21 @@ def train(
             log.info("DeepWalk's columns are left out, as they mean nothing on another graph. `botkit fuse` uses them")
         planned = Trials(features.rows, _usable(features, plan), plan)
         trials = planned.all()
-        if planned.rotates and folder:
-            trials.append(planned.final())
         # With several seeds, the first seed's model is the one to keep.
-        kept = 0 if not planned.rotates else len(trials) - 1 if folder else None
+        final = len(trials) if planned.rotates and plan.only_fold is None else 0
+        if final and (folder or on_final):
+            trials.append(planned.final())
+        kept = final if folder or not planned.rotates else None
         scores, manifest = [], {}
         for number, trial in enumerate(trials):
-            model, saved = fit_model(features, trial, learner, stage / str(number), runtime)
+            model, saved, table = fit_model(features, trial, learner, stage / str(number), runtime)
             _report(features, trial, model.manifest, several=len(trials) > 1)
             evidence = Evidence(model.manifest.reliance)
-            scores.append(model.verdicts(_marked_as_tested(features, trial), trial.scored, trial.run, evidence))
+            scores.append(model.verdicts(_marked_as_tested(table, trial), trial.scored, trial.run, evidence))
             evidence.warn_of_rare_fields()
-            del model
+            if on_final and number == final:
+                on_final(model, table)
+            del model, table
             if number == kept:
                 manifest = saved
             else:
@@ -94,7 +101,16 @@ def _features(examples: Examples, learner: Learner, runtime: Runtime) -> Feature
             f"the feature file has no block {missing[0]}, only {', '.join(examples.blocks)}. "
             f"Make it with `botkit embed --with {missing[0]}`"
         )
-    return examples.only(learner.blocks) if learner.blocks else examples
+    names = list(learner.blocks or (name for name in examples.blocks if name not in learner.excluded))
+    if not names:
+        raise UsageError(
+            f"the feature file has only {', '.join(examples.blocks)}, and so nothing is left to learn from"
+        )
+    for name in names:
+        asked = (learner.blocks or learner.default_blocks).get(name, {})
+        if other := [key for key, value in asked.items() if examples.recipe.blocks[name].options.get(key) != value]:
+            raise UsageError(f"the feature file's {name} was made with another {other[0]}. Give it to `botkit embed`")
+    return examples.only(names)
 
 
 def _usable(features: Features, plan: Plan) -> Mask:

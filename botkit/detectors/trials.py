@@ -25,6 +25,8 @@ class Plan:
     leave_out: Sequence[str] = ()
     seeds: Sequence[int] = (42,)
     context: bool = False
+    # Test on this fold alone. The model to keep is then that fold's.
+    only_fold: int | None = None
 
     def __post_init__(self) -> None:
         if self.folds and self.leave_out:
@@ -65,6 +67,12 @@ class Trials:
     def all(self) -> list[Trial]:
         make = self._left_out if self._plan.leave_out else self._folded if self.rotates else self._split
         trials = [trial for seed in self._plan.seeds for trial in make(seed)]
+        if (fold := self._plan.only_fold) is not None:
+            trials = [trial for trial in trials if trial.run.get("fold") == fold]
+            if not trials:
+                raise UsageError(
+                    f"there is no fold {fold}. Folds count from 0, and come from --folds or `split --folds`"
+                )
         if self._rows.seen.any():
             log.info("%s accounts that an upstream model learnt from are not tested on", f"{self._rows.seen.sum():,}")
         return trials

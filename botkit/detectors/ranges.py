@@ -1,0 +1,48 @@
+"""What each column was like in training: its range, and its mean and deviation among humans."""
+
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from botkit.streams.features import Features, Matrix
+from botkit.streams.rows import HUMAN, Indices
+
+_FILE = "ranges.npz"
+_EPSILON = 1e-5
+_MOST_ACCOUNTS = 100_000
+
+
+class Ranges(NamedTuple):
+    """Each is [columns], and NaN where no account had a value."""
+
+    low: Matrix
+    high: Matrix
+    human_mean: Matrix
+    human_deviation: Matrix
+
+    @classmethod
+    def of(cls, values: Matrix, labels: np.typing.NDArray[np.int8]) -> Self:
+        humans = values[labels == HUMAN].astype(np.float64)
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            found = np.fmin.reduce(values), np.fmax.reduce(values), np.nanmean(humans, 0), np.nanstd(humans, 0)
+        return cls(*np.array(found, np.float32))
+
+
+def min_max(values: Matrix, low: Matrix, high: Matrix) -> Matrix:
+    """CB-MTE's Eq. 10."""
+    return (values - low) / (high - low + np.float32(_EPSILON))
+
+
+def save_ranges(features: Features, train: Indices, weights: Path) -> None:
+    sample = train[:_MOST_ACCOUNTS]
+    found = [Ranges.of(values[sample], features.rows.label[sample]) for values in features.blocks.values()]
+    np.savez(weights / _FILE, *found, blocks=np.array(list(features.blocks), str))
+
+
+def load_ranges(weights: Path) -> Mapping[str, Ranges]:
+    """For each block of the table that the detector reads."""
+    with np.load(weights / _FILE) as arrays:
+        return {name: Ranges(*arrays[f"arr_{number}"]) for number, name in enumerate(arrays["blocks"].tolist())}
