@@ -26,6 +26,7 @@ COMMANDS = [
     "embed",
     "train",
     "finetune",
+    "fuse",
     "gnn",
     "score",
     "eval",

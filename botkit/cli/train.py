@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 @trainer
 def run(
     method: Annotated[
-        str, Option(metavar="NAME", help="auto, catboost, forest, svm, tree, adaboost, logistic, mlp or stump.")
+        str,
+        Option(metavar="NAME", help="auto, catboost, xgboost, forest, svm, tree, adaboost, logistic, mlp or stump."),
     ] = "auto",
     blocks: Blocks = None,
 ) -> "Learner":

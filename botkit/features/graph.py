@@ -26,12 +26,19 @@ def graph_features(graph: Graph, settings: WalkSettings, runtime: Runtime) -> Ma
     from botkit.graphs.closeness import closeness
 
     undirected = graph.undirected()
+    centralities = np.stack(
+        [closeness(undirected, settings.seed), eigenvector_centrality(undirected), clustering(undirected)], axis=1
+    )
+    if runtime.provenance is not None:
+        # A saved model is being applied, and it has no use for vectors in another space.
+        return np.hstack(
+            [np.full((graph.size, settings.dimensions), np.nan, np.float32), centralities], dtype=np.float32
+        )
     if (steps := np.count_nonzero(degrees(undirected)) * settings.walks * settings.walk_length) >= _LONG_RUN_STEPS:
         log.info("DeepWalk has %s steps to learn from. `botkit embed --walks N` bounds the time", f"{steps:,}")
-    centralities = [closeness(undirected, settings.seed), eigenvector_centrality(undirected), clustering(undirected)]
     with runtime.progress("DeepWalk", settings.walks) as advance:
         vectors = deepwalk(undirected, settings, runtime.jobs, advance)
-    return np.hstack([vectors, np.stack(centralities, axis=1)], dtype=np.float32)
+    return np.hstack([vectors, centralities], dtype=np.float32)
 
 
 def build(options: Mapping[str, Any], runtime: Runtime) -> Block:

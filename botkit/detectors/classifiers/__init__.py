@@ -14,6 +14,7 @@ from botkit.streams.rows import Mask
 # The name that --method takes, and where the classifier is in this package.
 CLASSIFIERS = {
     "catboost": "boosting.CATBOOST",
+    "xgboost": "xgb.XGBOOST",
     "forest": "trees.FOREST",
     "svm": "kernel.SVM",
     "tree": "trees.TREE",

@@ -1,0 +1,77 @@
+"""Makes the fused table (§3.5): each embedding reduced, and the other chosen columns as they are."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from botkit.detectors.fusion.placing import Places, save_places
+from botkit.detectors.fusion.reducers import Reducer, fit_reducer, reduced
+from botkit.detectors.fusion.settings import Settings, checked
+from botkit.detectors.method import Prepare, Task
+from botkit.features.block import Runtime
+from botkit.streams.features import DEEPWALK, BlockRecipe, Features, Matrix, Recipe
+from botkit.streams.rows import Mask
+
+log = logging.getLogger(__name__)
+
+# The blocks that hold an embedding.
+REDUCED = {"text", "graph", "llm"}
+_SETTINGS = "fusion.json"
+_REDUCER = "reducer_{}.npz"
+
+
+def _columns(features: Features, block: str, settings: Settings) -> tuple[Mask, Mask]:
+    """The columns to reduce, and those to pass on."""
+    names = features.recipe.blocks[block].names
+    chosen = ~np.isin(names, settings.left_out.get(block, []))
+    embedded = np.strings.startswith(names, DEEPWALK) if block == "graph" else block in REDUCED
+    to_reduce = chosen & embedded & (settings.reducer != "none")
+    return to_reduce, chosen & ~to_reduce
+
+
+def fit(task: Task, weights: Path) -> None:
+    settings, features = checked(task.options), task.features
+    (weights / _SETTINGS).write_bytes(msgspec.json.encode((settings, list(features.blocks))))
+    if "graph" in features.blocks:
+        save_places(features, weights)
+        features = Places(weights)(features)
+    for block, values in features.blocks.items():
+        if (columns := _columns(features, block, settings)[0]).any():
+            reducer = fit_reducer(values[:, columns], task.train, settings, task.seed, task.runtime.jobs)
+            if not reducer:
+                log.info("too few training accounts differ in the embedding of %s, so it is not used", block)
+            np.savez(weights / _REDUCER.format(block), allow_pickle=False, **reducer)
+
+
+def load(weights: Path, runtime: Runtime) -> Prepare:
+    settings, blocks = msgspec.json.decode((weights / _SETTINGS).read_bytes(), type=tuple[Settings, list[str]])
+    places = Places(weights) if "graph" in blocks else None
+    reducers: dict[str, Reducer] = {}
+    for block in blocks:
+        if block in REDUCED and (path := weights / _REDUCER.format(block)).exists():
+            with np.load(path) as arrays:
+                reducers[block] = dict(arrays)
+
+    def fused_block(features: Features, block: str) -> tuple[BlockRecipe, Matrix]:
+        recipe, values = features.recipe.blocks[block], features.blocks[block]
+        to_reduce, passed = _columns(features, block, settings)
+        names = [recipe.names[column] for column in np.flatnonzero(passed)]
+        sources = [recipe.sources[column] for column in np.flatnonzero(passed)]
+        parts = [values[:, passed]]
+        if block in reducers:
+            stem = f"{DEEPWALK if block == 'graph' else f'{block}_'}{settings.reducer}"
+            names[:0] = [f"{stem}_{number}" for number in range(settings.dimensions)]
+            sources[:0] = [recipe.sources[to_reduce.argmax()]] * settings.dimensions
+            parts[:0] = [reduced(values[:, to_reduce], reducers[block], settings, runtime.jobs)]
+        return BlockRecipe(recipe.options, names, sources, recipe.texts), np.hstack(parts)
+
+    def fuse(features: Features) -> Features:
+        features = places(features) if places else features
+        fused = {block: fused_block(features, block) for block in blocks}
+        recipe = Recipe({block: made for block, (made, _) in fused.items()}, features.recipe.provenance)
+        return replace(features, recipe=recipe, blocks={block: values for block, (_, values) in fused.items()})
+
+    return fuse
