@@ -94,8 +94,11 @@ def _read(
 
 
 def _are_one_experiment(sources: Iterable[_Source]) -> bool:
-    """One way of testing, and one model for each seed and fold."""
-    models = {(source.seed, source.fold, source.left_out, source.model) for source in sources}
+    return are_one_experiment({(source.seed, source.fold, source.left_out, source.model) for source in sources})
+
+
+def are_one_experiment(models: set[tuple[int | None, int | None, str, str]]) -> bool:
+    """One way of testing, and one model for each seed and fold. Takes seeds, folds, left-out names and fingerprints."""
     protocols = {(fold is None, not left_out) for _, fold, left_out, _ in models}
     return len(protocols) == 1 and len({model[:3] for model in models}) == len(models)
 
