@@ -1,0 +1,52 @@
+"""`export`: accounts, their edges and their scores, in the formats of other tools. See docs/graphs.md."""
+
+import io
+import logging
+import tempfile
+from collections.abc import Iterable
+from typing import IO, Literal
+
+from botkit.errors import BotkitError
+from botkit.evaluation.export.graphml import write_graphml
+from botkit.evaluation.export.network import network_of
+from botkit.evaluation.export.spreadsheet import write_accounts, write_edges
+from botkit.evaluation.export.table import Table
+from botkit.evaluation.export.verdicts import Verdicts
+from botkit.features.reading import Examples
+from botkit.streams.scores import Score
+
+log = logging.getLogger(__name__)
+
+Format = Literal["graphml", "edges", "csv"]
+
+
+def export(
+    examples: Examples,
+    to: Format,
+    file: IO[bytes],
+    *,
+    scores: Iterable[Score] | None = None,
+    outside: bool = False,
+    excel: bool = False,
+) -> None:
+    """`outside` keeps the edges to accounts that are not in the input. `excel` suits a CSV to Excel and not to code."""
+    with tempfile.TemporaryFile() as spool:
+        table = Table(None if to == "edges" else spool)
+        verdicts = Verdicts(scores or ())
+        network = network_of(examples, table, verdicts, with_edges=to != "csv", outside=outside)
+        verdicts.report()
+        if to != "csv" and not len(network.edges.type):
+            problem = "there is no edge between the accounts of the input"
+            if to == "edges":
+                raise BotkitError(f"{problem}. Give `botkit unify` an edge list, or run `botkit complete-edges`")
+            log.warning(problem)
+        text = io.TextIOWrapper(file, "utf-8-sig" if excel else "utf-8", newline="")
+        try:
+            if to == "graphml":
+                write_graphml(table, network, text)
+            elif to == "edges":
+                write_edges(network, scores is not None, text, excel)
+            else:
+                write_accounts(table, text, excel)
+        finally:
+            text.detach()
