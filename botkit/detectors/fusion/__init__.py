@@ -12,6 +12,7 @@ from botkit.detectors import tabular
 from botkit.detectors.classifiers import classifier_named
 from botkit.detectors.fusion import fusing
 from botkit.detectors.fusion.choosing import choose
+from botkit.detectors.fusion.gaps import with_gaps
 from botkit.detectors.fusion.settings import checked
 from botkit.detectors.method import Detector, Learner, Method, Stage, Task
 from botkit.detectors.model import Model
@@ -58,7 +59,8 @@ def _scaled(table: Features, ranges: Mapping[str, Ranges]) -> Features:
 def fit(task: Task, weights: Path) -> None:
     classifier = task.options["classifier"]
     options = {"classifier": classifier, "settings": _CATBOOST if classifier == "catboost" else {}}
-    tabular.fit(replace(task, features=_scaled(task.features, load_ranges(weights)), options=options), weights)
+    scaled = replace(task, features=_scaled(task.features, load_ranges(weights)), options=options)
+    tabular.fit(with_gaps(scaled), weights)
 
 
 def load(weights: Path, runtime: Runtime) -> Detector:

@@ -48,12 +48,16 @@ class Places:
         means = neighbours @ self._values / np.where(counts, counts, np.nan).astype(np.float32)[:, None]
 
         present = degrees(undirected)
-        if strangers := np.count_nonzero((present > 0) & (counts == 0) & ~features.rows.synthetic):
-            log.info("%s linked accounts have no neighbour that the model knows, so no DeepWalk", f"{strangers:,}")
+        # These are in another graph, whose centralities are on another scale too.
+        strangers = (present > 0) & (counts == 0) & ~features.rows.synthetic
+        if count := strangers.sum():
+            log.info(
+                "%s linked accounts have no neighbour that the model knows, so their graph is not used", f"{count:,}"
+            )
         # Scored without most of its neighbours, an account would pass for isolated. They lend it their centralities.
         cut_off = np.bincount(outside[0], minlength=size) > present
         is_deepwalk = np.array([name.startswith(DEEPWALK) for name in features.recipe.blocks["graph"].names])
-        values = np.where(is_deepwalk | cut_off[:, None], means, features.blocks["graph"])
+        values = np.where(is_deepwalk | (cut_off | strangers)[:, None], means, features.blocks["graph"])
         return replace(features, blocks={**features.blocks, "graph": values})
 
     def _known(self, rows: Indices, hashes: NDArray[np.uint64]) -> Indices:
