@@ -71,7 +71,7 @@ def _embedded(examples: Examples, model: Model, runtime: Runtime, whole: bool) -
     if method_named(model.manifest.detector).uses_graph or any(block.from_graph for block in blocks.values()):
         from botkit.graphs.completion.replay import completed_as
 
-        return [embed(completed_as(recipe.provenance, examples, runtime.jobs, runtime.base_url), blocks)]
+        return [embed(completed_as(recipe.provenance, examples, runtime.jobs, runtime.server), blocks)]
     return [embed(examples, blocks, with_edges=False)] if whole else embed_in_batches(examples, blocks)
 
 

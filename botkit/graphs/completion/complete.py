@@ -20,6 +20,7 @@ from botkit.graphs.neighbour_lists import neighbour_lists
 from botkit.graphs.pairs import Pairs, ends_of
 from botkit.language.labelling import Labelling, LabelOptions
 from botkit.language.topics import topic_task, with_topics
+from botkit.streams import jsonl
 from botkit.streams.accounts import Account
 from botkit.streams.extras import require_extra
 from botkit.streams.rows import Indices
@@ -71,7 +72,7 @@ def complete_edges(
         recipe = msgspec.structs.replace(
             options, strategies=tuple(found), topics=labelling.recipe if "interest" in found else None
         )
-        yield Completion(_written(held, nodes, found, topics, msgspec.to_builtins(recipe)), recoveries)
+        yield Completion(_written(held, nodes, found, topics, jsonl.decode(jsonl.encode(recipe))), recoveries)
 
 
 def without_completion(account: Account) -> Account:

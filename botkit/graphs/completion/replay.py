@@ -11,7 +11,7 @@ from botkit.errors import BotkitError
 from botkit.graphs.completion.complete import complete_edges, without_completion
 from botkit.graphs.completion.options import COMMAND, CompletionOptions
 from botkit.language.labelling import Labelling, LabelOptions
-from botkit.language.server import Server, key_from_environment
+from botkit.language.server import Server
 from botkit.language.topics import topic_task
 from botkit.streams import jsonl
 from botkit.streams.accounts import Account
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def completed_as(
-    provenance: Mapping[str, Any], accounts: Iterable[Account], jobs: int, base_url: str | None
+    provenance: Mapping[str, Any], accounts: Iterable[Account], jobs: int, server: Server | None
 ) -> Iterator[Account]:
     """`provenance` is the model's. Edges that were inferred in the same way are kept, and any others are replaced."""
     if COMMAND not in provenance:
@@ -29,7 +29,7 @@ def completed_as(
         options = msgspec.convert(provenance[COMMAND], CompletionOptions)
     except msgspec.ValidationError as error:
         raise BotkitError(f"this botkit cannot complete edges as the model asks ({error}). Upgrade botkit") from None
-    return _completed(accounts, options, provenance[COMMAND], jobs, base_url)
+    return _completed(accounts, options, provenance[COMMAND], jobs, server)
 
 
 def _without_completion(accounts: Iterable[Account]) -> Iterator[Account]:
@@ -44,10 +44,10 @@ def _without_completion(accounts: Iterable[Account]) -> Iterator[Account]:
 
 
 def _completed(
-    accounts: Iterable[Account], options: CompletionOptions, noted: Any, jobs: int, base_url: str | None
+    accounts: Iterable[Account], options: CompletionOptions, noted: Any, jobs: int, server: Server | None
 ) -> Iterator[Account]:
     def labelling_with(topics: LabelOptions) -> Labelling:
-        return Labelling(topic_task(), topics, Server(base_url, key_from_environment(None)) if base_url else None, jobs)
+        return Labelling(topic_task(), topics, server, jobs)
 
     with tempfile.TemporaryFile() as spool:
         up_to_date = True

@@ -19,7 +19,7 @@ Method = Literal["rcmh", "chung-lu"]
 Degrees = Literal["attribute", "network", "non-isolated"]
 
 
-class SynthOptions(msgspec.Struct, frozen=True, omit_defaults=True):
+class SynthOptions(msgspec.Struct, frozen=True):
     method: Method = "rcmh"
     # None is as many as there are training accounts.
     accounts: int | None = None

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 
 from botkit.errors import BotkitError, UsageError
@@ -19,6 +18,7 @@ from botkit.graphs.synthesis.labelled import Labelled
 from botkit.graphs.synthesis.options import COMMAND, SynthOptions
 from botkit.graphs.synthesis.rcmh import rcmh
 from botkit.graphs.synthesis.relations import with_relations
+from botkit.streams import jsonl
 from botkit.streams.accounts import Account
 from botkit.streams.rows import BOT, HUMAN, UNKNOWN, Indices, Mask, Rows
 
@@ -103,7 +103,7 @@ def _synthetic_accounts(
     platforms = set(rows.platform[nodes])
     shared = {"platform": platform} if len(platforms) == 1 and (platform := platforms.pop()) else {}
     shared |= {"dataset": _DATASET, "domain": _DATASET, "split": "train", "synthetic": True}
-    provenance = {COMMAND: {"method": options.method, "seed": options.seed, **msgspec.to_builtins(options)}}
+    provenance = {COMMAND: jsonl.decode(jsonl.encode(options))}
     relations = {name: graph.directed([name]) for name in graph.edges.relations}
     observed = {name: matrix for name, matrix in relations.items() if not name.startswith(INFERRED)}
     inferred = {name.removeprefix(INFERRED): matrix for name, matrix in relations.items() if name not in observed}
