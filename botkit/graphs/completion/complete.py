@@ -51,7 +51,7 @@ def complete_edges(
     With `hiding`, the strategies are also validated. The edges written are always inferred from the whole graph.
     """
     if "link-gnn" in options.strategies:
-        require_extra("language", "the strategy link-gnn", "torch")
+        require_extra("gnn", "the strategy link-gnn", "torch")
     mentions = MentionCollector()
     with hold(mentions.tap(counted(accounts, "reading accounts"))) as held:
         real = ~held.rows.synthetic

@@ -42,7 +42,11 @@ def synthesize(
         if held.rows.synthetic.any():
             raise UsageError("the input has synthetic accounts already. Give `synth-graph` the real stream")
         rows = with_parts(held.rows)
-        learnt = (rows.split == "train") & (rows.label != UNKNOWN) & ~rows.context
+        training = (rows.split == "train") & (rows.label != UNKNOWN) & ~rows.context
+        # An account whose edges nobody collected is not known to be isolated.
+        learnt = training & (rows.has_edges | held.graph.touched())
+        if learnt.any() and (unknown := (training & ~learnt).sum()):
+            log.info("the edges of %s training accounts are unknown, so they are not learnt from", f"{unknown:,}")
         nodes = np.flatnonzero(learnt)[identity_order(rows.take(learnt))]
         typed = held.graph.subgraph(nodes)
         real = Labelled(typed.directed(), rows.label[nodes].astype(np.intp))
@@ -61,7 +65,7 @@ def synthesize(
             log.info("%s", line)
 
         def written() -> Iterator[Account]:
-            yield from _real_accounts(held, rows, learnt)
+            yield from _real_accounts(held, rows, training, learnt)
             yield from _synthetic_accounts(graph, generated.graph.labels, rows, nodes, options)
 
         yield Synthesis(written(), comparison)
@@ -69,10 +73,10 @@ def synthesize(
 
 def _check(real: Labelled) -> None:
     bots, humans = ((real.labels == label).sum() for label in (BOT, HUMAN))
-    if min(bots, humans) < 2:
+    if len(real) and min(bots, humans) < 2:
         raise BotkitError(
-            f"the training part has {bots:,} bots and {humans:,} humans, and synthesis needs at least two of each. "
-            "Add labelled accounts"
+            f"the training part has {bots:,} bots and {humans:,} humans with known edges, and synthesis needs at least "
+            "two of each. Add labelled accounts"
         )
     if not real.matrix.nnz:
         raise BotkitError(
@@ -81,12 +85,14 @@ def _check(real: Labelled) -> None:
         )
 
 
-def _real_accounts(held: Held, rows: Rows, learnt: Mask) -> Iterator[Account]:
-    for account, part, is_learnt in zip(held.accounts(), rows.split, learnt.tolist(), strict=True):
-        if is_learnt:
+def _real_accounts(held: Held, rows: Rows, training: Mask, learnt: Mask) -> Iterator[Account]:
+    for account, part, replaced, seen in zip(held.accounts(), rows.split, training, learnt, strict=True):
+        if seen:
+            account["seen"] = True
+        if replaced:
             for key in ("label", "split", "fold"):
                 account.pop(key, None)  # type: ignore[misc]
-            account["context"] = account["seen"] = True
+            account["context"] = True
         elif part:
             account["split"] = part
         yield account
