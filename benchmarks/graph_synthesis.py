@@ -1,0 +1,128 @@
+"""Times `synth-graph` and `complete-edges` on a large generated graph, and Chung-Lu generation beside networkx's.
+
+python benchmarks/graph_synthesis.py [--accounts N] [--folder DIR] [networkx] [rcmh] [chung-lu] [social] [links]
+
+The graph has four edges to an account, with heavy-tailed degrees. Each account has one post, with two mentions. The
+posts are drawn from a few texts, so nearly all topics come from the cache: `social` times all but the language model.
+"""
+
+import argparse
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from measuring import BOTKIT, measure
+
+COMMANDS = {
+    "rcmh": ["synth-graph"],
+    "chung-lu": ["synth-graph", "--method", "chung-lu"],
+    "social": ["complete-edges"],
+    "links": ["complete-edges", "--strategy", "link-trees,link-ensemble,link-gnn,link-stacked"],
+}
+EDGES_EACH = 4
+CIRCLE = 200
+
+
+def heavy_tailed(size, rng):
+    weights = rng.pareto(1.4, size) + 0.1
+    return weights / weights.sum()
+
+
+def write_corpus(path, size):
+    import numpy as np
+
+    from botkit.graphs.graph import adjacency
+    from botkit.graphs.neighbour_lists import neighbour_lists
+    from botkit.language.topics import TOPICS
+    from botkit.streams.jsonl import write_records
+
+    rng = np.random.default_rng(0)
+    fame, activity = heavy_tailed(size, rng), heavy_tailed(size, rng) ** 0.7
+
+    def targets_of(sources):
+        """Half are famous accounts, and half are in the source's own circle."""
+        nearby = np.minimum(sources // CIRCLE * CIRCLE + rng.integers(CIRCLE, size=len(sources)), size - 1)
+        return np.where(rng.random(len(sources)) < 0.5, rng.choice(size, len(sources), p=fame), nearby)
+
+    sources = rng.choice(size, round(1.02 * EDGES_EACH * size), p=activity / activity.sum())
+    follows = adjacency(size, sources, targets_of(sources))
+    mentions = targets_of(np.repeat(np.arange(size), 2)).reshape(size, 2).tolist()
+    counts = np.rint([fame * size * 300, activity / activity.mean() * 300]).astype(int).T.tolist()
+    texts, parts = list(TOPICS.values()), rng.choice(["train", "val", "test"], size, p=[0.8, 0.1, 0.1]).tolist()
+    ids, is_bot = list(map(str, range(size))), (rng.random(size) < 0.4).tolist()
+    accounts = (
+        {
+            "id": ids[row],
+            "label": "bot" if is_bot[row] else "human",
+            "split": parts[row],
+            "profile": dict(zip(("followers", "following"), counts[row], strict=True)),
+            "posts": [{"text": texts[row // CIRCLE % len(texts)], "mentions": list(map(str, mentions[row]))}],
+            "edges": edges,
+        }
+        for row, edges in enumerate(neighbour_lists({"follows": follows}, ids))
+    )
+    with path.open("wb") as file:
+        write_records(accounts, file)
+    return follows.nnz
+
+
+def beside_networkx(size):
+    import networkx
+    import numpy as np
+
+    from botkit.graphs.graph import adjacency
+    from botkit.graphs.pairs import ends_of
+    from botkit.graphs.synthesis.targets import targets_for
+    from botkit.graphs.synthesis.wiring import wire
+
+    rng = np.random.default_rng(0)
+    degrees, labels = heavy_tailed(size, rng) * EDGES_EACH * size, rng.integers(2, size=size)
+    # Its graph is undirected, so each node's expected degree is the sum of the two.
+    totals = (2 * degrees).tolist()
+
+    def ours():
+        targets = targets_for(np.stack([degrees, degrees]), labels, EDGES_EACH * size, np.full((2, 2), 0.25), rng)
+        return adjacency(size, *ends_of(wire(targets, rng)))
+
+    seconds = []
+    for name, generate, count in (
+        ("botkit", ours, lambda matrix: matrix.nnz),
+        ("networkx", lambda: networkx.expected_degree_graph(totals, 0, selfloops=False), networkx.number_of_edges),
+    ):
+        wall, cpu = time.perf_counter(), time.process_time()
+        graph = generate()
+        seconds.append(time.process_time() - cpu)
+        print(f"{name}: {time.perf_counter() - wall:.1f} s wall, {seconds[-1]:.2f} s CPU, {count(graph):,} edges")
+    print(f"botkit is {seconds[1] / seconds[0]:.1f} times as fast, by CPU time", flush=True)
+
+
+def in_another_process(function, *arguments):
+    """This one stays small, as `measure` needs."""
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("runs", nargs="*", help="all, if none is named")
+    parser.add_argument("--accounts", type=int, default=1_000_000)
+    parser.add_argument("--folder", type=Path, help="keep the corpus here for the next run")
+    arguments = parser.parse_args()
+    runs = arguments.runs or ["networkx", *COMMANDS]
+    if unknown := set(runs) - {"networkx", *COMMANDS}:
+        parser.error(f"there is no run {unknown.pop()}")
+    with tempfile.TemporaryDirectory() as scratch:
+        corpus = (arguments.folder or Path(scratch)) / f"graph-{arguments.accounts}.jsonl"
+        for run in runs:
+            if run == "networkx":
+                in_another_process(beside_networkx, arguments.accounts)
+                continue
+            if not corpus.exists():
+                edges = in_another_process(write_corpus, corpus, arguments.accounts)
+                print(f"{arguments.accounts:,} accounts, {edges:,} edges")
+            print(f"{run}: {measure([BOTKIT, *COMMANDS[run], corpus])}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
