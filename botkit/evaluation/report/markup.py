@@ -1,0 +1,59 @@
+"""Fills in the templates. Text is escaped, and the page's policy lets only its own scripts run, with no network."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from plotly.offline import get_plotlyjs
+
+from botkit.evaluation.report.charts import METRIC_NAMES
+from botkit.streams.printable import printable
+
+_PACKAGE = "botkit.evaluation.report"
+_SCRIPTS = ("csv.js", "rows.js", "table.js", "charts.js")
+
+
+def _asset(name: str) -> str:
+    return files(_PACKAGE).joinpath("templates", name).read_text("utf-8")
+
+
+def _policy(scripts: Sequence[str]) -> str:
+    digests = (base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts)
+    allowed = " ".join(f"'sha256-{digest}'" for digest in digests)
+    # Plotly styles its elements inline, and makes images of heatmaps and of saved charts.
+    drawing = "style-src 'unsafe-inline'; img-src data: blob:"
+    return f"default-src 'none'; script-src {allowed}; {drawing}; base-uri 'none'; form-action 'none'"
+
+
+def _shown(value: Any) -> Any:
+    return printable(value) if type(value) is str else value
+
+
+def _percent(share: float) -> str:
+    """Never 0% for a few, nor 100% for nearly all."""
+    return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}".replace(".0%", "%")
+
+
+def render(**content: Any) -> str:
+    templates = Environment(
+        loader=PackageLoader(_PACKAGE),
+        autoescape=True,
+        finalize=_shown,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    templates.globals["metric_names"] = METRIC_NAMES
+    templates.filters |= {
+        "number": "{:,.0f}".format,
+        "percent": _percent,
+        "figure": lambda value: "–" if value is None else f"{value:.3f}",
+    }
+    scripts = [get_plotlyjs(), *map(_asset, _SCRIPTS)]
+    trusted = {"scripts": list(map(Markup, scripts)), "style": Markup(_asset("page.css"))}
+    return templates.get_template("page.html").render(policy=_policy(scripts), **trusted, **content)

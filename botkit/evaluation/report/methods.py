@@ -1,0 +1,65 @@
+"""Sorts scores by the method that gave them, and says what each means for its account."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from botkit.evaluation.gathering import are_one_experiment, is_flagged
+from botkit.evaluation.report.material import condition_of
+from botkit.streams.accounts import Identity, identity
+from botkit.streams.scores import Score
+
+FLAGGED, NOT_FLAGGED, NO_VERDICT = "Flagged", "Not flagged", "No verdict"
+# The condition under which `stress` changes nothing.
+CLEAN = "clean"
+
+
+class Method(NamedTuple):
+    name: str
+    # Of the accounts as they are. Those of disturbed features say nothing of an account.
+    scores: list[Score]
+    # The first score of each account, which may have one for each seed.
+    accounts: dict[Identity, Score]
+    # Its first score from each fitted model, by fingerprint: there is a model for each fold and seed.
+    models: dict[str, Score]
+
+
+def verdict(record: Score) -> str:
+    if record["score"] is None or record.get("prediction", "") is None:
+        return NO_VERDICT
+    return FLAGGED if is_flagged(record) else NOT_FLAGGED
+
+
+def methods_in(files: Mapping[str, Sequence[Score]]) -> list[Method]:
+    """As in `eval`, files of one experiment are pooled, and different models of one name take their file's name too."""
+    by_name: defaultdict[str, defaultdict[str, list[Score]]] = defaultdict(lambda: defaultdict(list))
+    for file, scores in files.items():
+        for record in scores:
+            by_name[record.get("method", file)][file].append(record)
+    methods = []
+    for name, by_file in by_name.items():
+        pooled = list(chain.from_iterable(by_file.values()))
+        if len(by_file) == 1 or are_one_experiment(set(map(_origin, pooled))):
+            methods.append(_method(name, pooled))
+        else:
+            methods += [_method(f"{name} ({file})", scores) for file, scores in by_file.items()]
+    return methods
+
+
+def _origin(record: Score) -> tuple[int | None, int | None, str, str]:
+    run = record.get("run", {})
+    return run.get("seed"), run.get("fold"), run.get("left_out", ""), record.get("model", "")
+
+
+def _method(name: str, scores: list[Score]) -> Method:
+    plain = [one for one in scores if not condition_of(one)] or [one for one in scores if condition_of(one) == CLEAN]
+    method = Method(name, [], {}, {})
+    for record in plain:
+        # A line that is only repeated, as when two files overlap, is one score.
+        if method.accounts.get(account := identity(record)) != record:
+            method.accounts.setdefault(account, record)
+            method.scores.append(record)
+    for record in scores:
+        method.models.setdefault(record.get("model", ""), record)
+    return method

@@ -1,0 +1,54 @@
+"""What is known of the model behind each method: from its scores, and from its folder if that is given."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from botkit.errors import BotkitError
+from botkit.evaluation.inspection.describe import Description, describe_model
+from botkit.evaluation.report.methods import Method
+from botkit.streams.inputs import PathLike
+
+
+class Card(NamedTuple):
+    method: str
+    # No fingerprint means that the scores come from outside botkit.
+    fingerprints: list[str]
+    trained_on: list[str]
+    # Each dataset was scored by a model that learnt from the others.
+    left_out: bool
+    # The distinct values among its models, in order.
+    thresholds: list[float]
+    prevalences: list[float]
+    false_positive_rates: list[float]
+    described: Description | None
+    unseen_platforms: list[str]
+
+
+def cards(methods: Sequence[Method], folders: Iterable[PathLike]) -> list[Card]:
+    scored_by = {fingerprint for method in methods for fingerprint in method.models}
+    described = {}
+    for folder in folders:
+        description = describe_model(folder)
+        if description["fingerprint"] not in scored_by:
+            raise BotkitError(
+                f"none of these scores comes from the model {folder} ({description['fingerprint']}). "
+                "Name the model that gave them, or leave out --model: after --folds or --leave-out, none saved did"
+            )
+        described[description["fingerprint"]] = description
+    return [_card(method, next(filter(None, map(described.get, method.models)), None)) for method in methods]
+
+
+def _card(method: Method, described: Description | None) -> Card:
+    models = method.models.values()
+    platforms = {platform for platform, _ in method.accounts if platform}
+    return Card(
+        method.name,
+        sorted(filter(None, method.models)),
+        sorted({name for one in models for name in one.get("trained_on", ())}),
+        any("left_out" in one.get("run", {}) for one in models),
+        sorted({one.get("threshold", 0.5) for one in (*models, *method.scores)}),
+        sorted({one.get("prevalence", 0.5) for one in (*models, *method.scores)}),
+        sorted({one["false_positive_rate"] for one in (*models, *method.scores) if "false_positive_rate" in one}),
+        described,
+        sorted(platforms.difference(described["platforms"])) if described and described["platforms"] else [],
+    )

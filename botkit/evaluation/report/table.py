@@ -1,0 +1,58 @@
+"""The table of accounts, as columns for the page's script."""
+
+import base64
+import gzip
+import logging
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from botkit.evaluation.report.methods import Method, verdict
+from botkit.streams import jsonl
+from botkit.streams.accounts import datasets_of
+from botkit.streams.printable import printable
+from botkit.streams.scores import Score
+
+log = logging.getLogger(__name__)
+
+
+class Table(NamedTuple):
+    rows: int
+    left_out: int
+    # JSON, compressed and in base 64: small, and nothing in it can end the element that holds it.
+    packed: str
+
+
+def table(methods: Sequence[Method], max_rows: int) -> Table:
+    """A row for each score, the highest first."""
+    named = [(method.name, record) for method in methods for record in method.scores]
+    named.sort(key=lambda pair: 1 if pair[1]["score"] is None else -pair[1]["score"])
+    if 0 < max_rows < len(named):
+        log.warning("the table holds the highest %s of %s scores (--max-rows)", f"{max_rows:,}", f"{len(named):,}")
+    records = [record for _, record in named[:max_rows]]
+    shown = cache(printable)
+    columns = {
+        **{key: [shown(one.get(key, "")) for one in records] for key in ("id", "handle", "platform", "observed_at")},
+        **{
+            key: [list(map(shown, one.get(key, ()))) for one in records]  # type: ignore[call-overload]
+            for key in ("warnings", "platform_labels", "evidence")
+        },
+        "datasets": [[shown(name) for name in datasets_of(one) if name] for one in records],
+        "score": [one["score"] for one in records],
+        "threshold": [one.get("threshold", 0.5) for one in records],
+        "verdict": list(map(verdict, records)),
+        "label": [one.get("label") or "" for one in records],
+        "seen": [one.get("seen", False) for one in records],
+        "method": [shown(name) for name, _ in named[:max_rows]],
+        "run": [shown(_run(one)) for one in records],
+        "reasons": [[shown(reason["text"]) for reason in one.get("reasons", ())] for one in records],
+        "effects": [[round(reason["effect"], 4) for reason in one.get("reasons", ())] for one in records],
+    }
+    packed = base64.b64encode(gzip.compress(jsonl.encode(columns), 4, mtime=0)).decode()
+    return Table(len(records), len(named) - len(records), packed)
+
+
+def _run(record: Score) -> str:
+    return ", ".join(
+        [f"{key} {value}".replace("left_out", "left out", 1) for key, value in record.get("run", {}).items()]
+    )
