@@ -27,7 +27,7 @@ def adjacency(size: int, sources: ArrayLike, targets: ArrayLike) -> Adjacency:
 
 def degrees(matrix: Adjacency) -> Indices:
     """The number of neighbours in each row."""
-    return np.diff(matrix.indptr).astype(np.intp)
+    return np.asarray(np.diff(matrix.indptr), np.intp)
 
 
 def identity_order(rows: Rows, salt: str = "graph") -> Indices:

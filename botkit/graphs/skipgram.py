@@ -55,7 +55,7 @@ def _learn(vectors: Matrix, contexts: Matrix, walks: Nodes, reaches: Nodes, nega
                 logit = np.float32(0)
                 for column in range(dimensions):
                     logit += vectors[node, column] * contexts[other, column]
-                chance = _SIGMOID[int((min(max(logit, -_LIMIT), _LIMIT) + _LIMIT) * _STEPS)]
+                chance = _SIGMOID[int((min(max(float(logit), -_LIMIT), _LIMIT) + _LIMIT) * _STEPS)]
                 step = rate * (np.float32(1) - chance if place < end else -chance * np.float32(end - first - 1))
                 for column in range(dimensions):
                     context = contexts[other, column]

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 import torch
 from torch import Tensor
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.optim.swa_utils import AveragedModel
 
 from botkit.detectors.gnn.inputs import Layout, View, graph_of, views
 from botkit.detectors.gnn.neighbourhoods import Hop, Neighbourhoods
@@ -26,6 +26,9 @@ _WEIGHT_DECAY = 0.01
 _AVERAGE_DECAY = 0.9
 # A smaller fall in the validation loss is kept, but does not renew the patience.
 _PROGRESS = 0.001
+# Targets stop short of certainty. An output that separates the classes would otherwise grow without limit, and the
+# one calibration, fitted to it, would flatten the other views' outputs.
+_DOUBT = 0.005
 
 
 class _Examples:
@@ -67,7 +70,7 @@ class _Examples:
         """Cross-entropy (MGDIL Eq. 26), with bots and humans weighing the same."""
         nodes = hops[-1].nodes[: hops[-1].receivers]
         logits = network(tensor(self._inputs[hops[0].nodes]), hops)
-        wanted = tensor(self._is_bot[nodes, None]).float().expand_as(logits)
+        wanted = tensor(self._is_bot[nodes, None]).float().clamp(_DOUBT, 1 - _DOUBT).expand_as(logits)
         weights = tensor(self._weights[nodes])
         return torch.nn.functional.binary_cross_entropy_with_logits(logits, wanted, weights) * len(View)
 
@@ -80,7 +83,7 @@ def fit_network(task: Task, settings: Settings, layout: Layout) -> Network:
     examples = _Examples(task, settings, layout)
     with repeatable(task.seed), task.runtime.progress(f"training {settings.method}, steps", None) as advance:
         network = Network(settings, layout)
-        average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(_AVERAGE_DECAY)).eval()
+        average = AveragedModel(network, avg_fn=lambda mean, now, _: now.lerp(mean, _AVERAGE_DECAY)).eval()
         optimizer = torch.optim.AdamW(
             network.parameters(), settings.learning_rate, weight_decay=_WEIGHT_DECAY, fused=True
         )

@@ -53,7 +53,7 @@ class RelationalTransformer(nn.Module):
         own = states[: messages.receivers]
         sizes = messages.channel.bincount(minlength=len(self.attentions)).tolist()
         heard = []
-        for attention, ends in zip(self.attentions, messages.ends.split(sizes, dim=1), strict=True):
+        for attention, ends in zip(self.attentions, torch.split(messages.ends, sizes, dim=1), strict=True):
             # Keys and values are worked out only for those who send in this channel.
             senders, places = ends[0].unique(return_inverse=True)
             heard.append(attention((states.index_select(0, senders), own), torch.stack([places, ends[1]])))

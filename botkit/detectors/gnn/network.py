@@ -61,7 +61,7 @@ class Network(nn.Module):
 
     def encode(self, inputs: Tensor, view: View = View.NEIGHBOURS) -> Tensor:
         """[nodes, sum of widths] -> [nodes, hidden]. A sum of encoders is one layer over their joined outputs."""
-        parts = zip(self.encoders, inputs.split(self._widths, dim=1), self._least_views, strict=True)
+        parts = zip(self.encoders, torch.split(inputs, self._widths, dim=1), self._least_views, strict=True)
         nothing = inputs.new_zeros(len(inputs), self.settings.hidden)
         return nn.functional.leaky_relu(
             sum((encoder(part) for encoder, part, least in parts if least <= view), nothing)
