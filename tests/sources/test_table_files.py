@@ -5,6 +5,7 @@ import json
 from datetime import UTC
 from pathlib import Path
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -55,6 +56,14 @@ def test_every_way_of_saving_gives_the_same_accounts(way):
 def test_a_workbook_with_notes_and_an_indented_table():
     table = [["Accounts"], [], *([None, *row] for row in ROWS), [None, "Total", None, None, None, 15312]]
     assert read(workbook("b.xlsx", Notes=[["Collected in March"]], Data=table, Empty=[])) == EXPECTED
+
+
+def test_a_workbook_too_large_to_load_is_refused():
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["CA1048576"] = "id", "stray"
+    book.save("b.xlsx")
+    with pytest.raises(BotkitError, match="past the limits for a workbook"):
+        read(Path("b.xlsx"))
 
 
 def test_each_sheet_of_a_workbook_has_its_own_role():

@@ -2,7 +2,8 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from functools import lru_cache
 from unicodedata import normalize
 
 from botkit.errors import MalformedError
@@ -17,6 +18,9 @@ _NUMBER = re.compile(r"\d+([.,]\d+)?", re.ASCII)
 _THREE_NUMBERS = re.compile(
     r"(\d{1,4})[-/.年] ?(\d{1,2})[-/.月] ?(\d{1,4})[.日]?(?:(?:[,T ]|(?<=日))\s*(.*))?", re.ASCII
 )
+_CLOCK = re.compile(
+    r"([^:]+?)(?:,? at |,? |T)(\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)?(?: ?([aApP])[mM])?( ?(?:Z|UTC|GMT))?", re.ASCII
+)
 _ORDERS = ("dmy", "mdy", "ymd")
 _SERIAL_ZERO = datetime(1899, 12, 30)
 # Serials from 1979 to 2099, and epochs over the same years. Smaller numbers are years, ages or codes.
@@ -24,14 +28,18 @@ _SERIALS = (29_000, 73_050)
 _EPOCH_SECONDS = (3e8, 4.1e9)
 
 
-def _day(order: str, numbers: tuple[str, ...]) -> date | None:
-    parts = dict(zip(order, numbers, strict=True))
-    if len(parts["y"]) not in (2, 4) or len(parts["d"]) > 2 or len(parts["m"]) > 2:
-        return None
-    try:
-        return date(full_year(int(parts["y"])), int(parts["m"]), int(parts["d"]))
-    except ValueError:
-        return None
+@lru_cache(1 << 14)
+def _days(numbers: tuple[str, ...]) -> dict[str, date]:
+    """The day that three numbers give in each order that they fit."""
+    days = {}
+    for order in _ORDERS:
+        day, month, year = (numbers[order.index(part)] for part in "dmy")
+        if len(day) < 3 and len(month) < 3 and (len(year) == 2 or (len(year) == 4 and year[0] in "12")):
+            with suppress(ValueError):
+                days[order] = date(full_year(int(year)), int(month), int(day))
+    if not days:
+        raise ValueError
+    return days
 
 
 def full_year(year: int) -> int:
@@ -46,7 +54,7 @@ class Dates:
         self.local_times = False
         self._zone = zone
 
-    def time(self, cell: Cell) -> str | None:
+    def read(self, cell: Cell) -> str | None:
         try:
             moment = datetime.fromisoformat(cell) if type(cell) is str and _ISO.fullmatch(cell) else self._other(cell)
             if moment is None:
@@ -75,19 +83,31 @@ class Dates:
             return None
         if _NUMBER.fullmatch(text):
             return _from_number(text)
-        if match := _THREE_NUMBERS.fullmatch(text):
-            days = {order: day for order in _ORDERS if (day := _day(order, match.groups()[:3]))}
-            if not days:
-                raise ValueError
+        # Days repeat far more often than times do, so a plain clock is read apart from its day.
+        clock = _CLOCK.fullmatch(text)
+        day = clock[1] if clock else text
+        if numbers := _THREE_NUMBERS.fullmatch(day):
+            days = _days(numbers.groups()[:3])
             # A four-digit year in front is plain, and says nothing of the column's other cells.
-            day = days["ymd"] if len(match[1]) == 4 else self.convention.choose(text, days)
-            text = f"{day} {match[4] or '00:00'}"
-            with suppress(ValueError):
-                if _ISO.fullmatch(padded := re.sub(r" (?=\d:)", " 0", text)):
-                    return datetime.fromisoformat(padded)
-        from botkit.sources.tables.worded_dates import worded_time
+            chosen = days["ymd"] if len(numbers[1]) == 4 else self.convention.choose(text, days)
+            moment = _worded(f"{chosen} {numbers[4]}", True) if numbers[4] else datetime.combine(chosen, time())
+        else:
+            moment = _worded(day, False)
+        return _at(moment, *clock.groups()[1:]) if clock else moment
 
-        return worded_time(text, numeric=bool(match))
+
+@lru_cache(1 << 14)
+def _worded(text: str, numeric: bool) -> datetime:
+    from botkit.sources.tables.worded_dates import worded_time
+
+    return worded_time(text, numeric)
+
+
+def _at(day: datetime, hours: str, minutes: str, seconds: str | None, half: str | None, utc: str | None) -> datetime:
+    hour = int(hours)
+    if half and hour <= 12:
+        hour = hour % 12 + 12 * (half in "pP")
+    return day.replace(hour=hour, minute=int(minutes), second=int(seconds or 0), tzinfo=UTC if utc else day.tzinfo)
 
 
 def _from_number(text: str) -> datetime:

@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 from botkit.errors import MalformedError
 from botkit.sources.delimited import Row
 from botkit.sources.reader import Source
+from botkit.sources.tables.batches import read_batches
 from botkit.sources.tables.cells import is_blank, written
-from botkit.sources.tables.columns import Column, column, read_batches
+from botkit.sources.tables.columns import Column, column
 from botkit.sources.tables.table import Table
 
 log = logging.getLogger(__name__)

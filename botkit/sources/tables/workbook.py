@@ -1,7 +1,11 @@
 """Workbooks (xlsx, xls, ods): each visible sheet is a table."""
 
+import re
+import zipfile
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
+from functools import reduce
+from typing import IO
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -10,12 +14,17 @@ from botkit.sources.delimited import Row
 from botkit.sources.reader import Source
 from botkit.sources.tables.cells import Cell
 from botkit.sources.tables.table import Table
-from botkit.streams.inputs import seekable
+from botkit.streams.inputs import DAMAGE, seekable
+
+_MOST_XML = 400 * 10**6
+_MOST_CELLS = 40 * 10**6
+_LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 
 
 def workbook_tables(source: Source) -> Iterator[Table]:
     with seekable(source.input) as file:
         try:
+            _check_size(file, source.name)
             book = CalamineWorkbook.from_filelike(file)
             sheets = [
                 sheet.name
@@ -28,10 +37,30 @@ def workbook_tables(source: Source) -> Iterator[Table]:
                     yield Table(source.name, f"{source.path[-1]} {name.lower()}", rows, row_word="row")
                 else:
                     yield Table(f"{source.name}, sheet {name}", name.lower(), rows, row_word="row", optional=True)
-        except CalamineError as error:
+        except (CalamineError, *DAMAGE, OSError, RuntimeError, ValueError) as error:
             raise BotkitError(
-                f"{source.name} cannot be read as a workbook ({error}). Save it again, without a password"
+                f"{source.name} cannot be read as a workbook ({error}). Save it again as xlsx or CSV, with no password"
             ) from None
+
+
+def _check_size(file: IO[bytes], name: str) -> None:
+    """A sheet is loaded whole, with room for every cell between its corners."""
+    if zipfile.is_zipfile(file):
+        with zipfile.ZipFile(file) as book:
+            too_large = (
+                sum(member.file_size for member in book.infolist() if member.filename.endswith(".xml")) > _MOST_XML
+            )
+            for member in book.namelist():
+                with book.open(member) as xml:
+                    if corner := _LAST_CELL.search(xml.read(4096)):
+                        width = reduce(lambda number, letter: number * 26 + letter - ord("@"), corner[1], 0)
+                        too_large |= width * int(corner[2]) > _MOST_CELLS
+        if too_large:
+            raise BotkitError(
+                f"{name} is past the limits for a workbook ({_MOST_XML // 10**6} MB of XML, {_MOST_CELLS:,} cells "
+                "between a sheet's corners). Delete any stray cells far from the table, or save it as CSV"
+            )
+    file.seek(0)
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[Row]:
