@@ -13,7 +13,7 @@ from botkit.errors import MalformedError
 from botkit.sources import values
 from botkit.sources.capture import Capture
 from botkit.sources.values import Count, shown
-from botkit.streams.accounts import Post, Profile
+from botkit.streams.accounts import Post
 from botkit.streams.times import days_between
 
 Raw = dict[str, Any]
@@ -63,27 +63,25 @@ def add_profile(capture: Capture, raw: object, *, context: bool, detailed: bool 
     """Views come in three sizes. An empty field is left out, so the size says which fields are known to be empty."""
     view = values.shaped(raw, ProfileView, "a Bluesky profile")
     detailed = detailed or any(map(_DETAILED_KEY.search, cast(Raw, raw)))
-    fields = values.known(
-        handle=None if view.handle == _UNKNOWN_HANDLE else view.handle,
-        name=view.display_name or "",
-        description=view.description or ("" if detailed or view.indexed_at else None),
-        created_at=_plausible(view.created_at),
-    )
-    if detailed:
-        counts = values.shaped(raw, Counts, "a Bluesky profile")
-        fields |= values.known(
-            followers=shown(counts.followers_count),
-            following=shown(counts.follows_count),
-            posts=shown(counts.posts_count),
-            banner=bool(view.banner),
-        )
     declared = {
         "automated": any(label.val == "bot" for label in view.labels),
         "bridged": view.handle.endswith(".brid.gy") or any(label.val.startswith("bridged-") for label in view.labels),
     }
-    fields |= {"default_image": not view.avatar, "platform_labels": [name for name in declared if declared[name]]}
+    counts = values.shaped(raw, Counts, "a Bluesky profile") if detailed else None
+    fields = values.ProfileFields(
+        handle=None if view.handle == _UNKNOWN_HANDLE else view.handle,
+        name=view.display_name or "",
+        description=view.description or ("" if detailed or view.indexed_at else None),
+        created_at=_plausible(view.created_at),
+        followers=counts and shown(counts.followers_count),
+        following=counts and shown(counts.follows_count),
+        posts=counts and shown(counts.posts_count),
+        default_image=not view.avatar,
+        banner=counts and bool(view.banner),
+        platform_labels=[name for name in declared if declared[name]],
+    )
     did = values.account_id(view.did, "did")
-    capture.account(did, cast(Profile, fields), context=context, active_at=_plausible(view.indexed_at) or "")
+    capture.account(did, values.profile_of(fields), context=context, active_at=_plausible(view.indexed_at) or "")
     return did
 
 

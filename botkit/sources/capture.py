@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from botkit.sources.pieces import edge_pieces, post_piece
+from botkit.sources.pieces import add_post, edge_pieces
 from botkit.sources.reader import Piece, Source
 from botkit.streams.accounts import Account, Post, Profile
 
@@ -20,6 +20,7 @@ class Capture:
         self.origin.platform_ids = True
         self._platform = platform
         self._observed_at = observed_at
+        self._records: dict[str, Piece] = {}
 
     def account(
         self,
@@ -29,7 +30,7 @@ class Capture:
         context: bool,
         aliases: Sequence[str] = (),
         active_at: str = "",
-    ) -> None:
+    ) -> Account:
         """An account is written as a bystander only if it is one wherever it appears."""
         account: Account = {"id": account_id, "platform": self._platform}
         if self._observed_at:
@@ -38,16 +39,14 @@ class Capture:
             account["context"] = True
         if profile:
             account["profile"] = profile
-        self.pieces.append(Piece(account, active_at=active_at, aliases=aliases))
-
-    def post(
-        self, author: str, post: Post, target: str | None, quoted: str | None = None, aliases: Sequence[str] = ()
-    ) -> None:
-        """A post that answers or reposts `target`, and may quote another account."""
-        self.origin.lists.add("edges")
-        piece = post_piece(author, post, self._platform, target, quoted=quoted)
-        piece.aliases = aliases
+        self._records[account_id] = piece = Piece(account, False, active_at, aliases)
         self.pieces.append(piece)
+        return account
+
+    def post(self, author: str, post: Post, target: str | None, quoted: str | None = None) -> None:
+        """A post by an account already added. It answers or reposts `target`, and may quote another account."""
+        self.origin.lists.add("edges")
+        add_post(self._records[author].account, post, target, quoted)
 
     def follow(self, follower: str, followed: str) -> None:
         self.origin.lists.add("edges")

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from itertools import chain, islice
+from types import ModuleType
 
 from botkit.errors import BotkitError, MalformedError
-from botkit.sources.json_records import Numbered, json_records, looks_like_json
+from botkit.sources.json_records import Numbered, as_object, as_objects, as_written, looks_like_json, written_records
 from botkit.sources.reader import FileReader, JsonReader, Piece, Source
-from botkit.sources.readers import table
-from botkit.streams import jsonl, limits
+from botkit.streams import limits
 
 # The name that --format takes, and the module in `readers`. The first reader that recognises a file reads it.
 # A file that none recognises is read as the user's own table.
@@ -45,6 +45,10 @@ def _reader(name: str) -> FileReader | JsonReader:
     return reader
 
 
+def _table() -> ModuleType:
+    return import_module(f"botkit.sources.readers.{TABLE}")
+
+
 def read(source: Source) -> Iterator[Piece]:
     forced = None if source.role else source.options.format
     readers = [_reader(name) for name in FORMATS if forced in (None, name)]
@@ -54,28 +58,32 @@ def read(source: Source) -> Iterator[Piece]:
             return
     json_readers = [reader for reader in readers if isinstance(reader, JsonReader)]
     if not looks_like_json(source.input) and not (forced and json_readers):
-        yield from table.read_file(source)
+        yield from _table().read_file(source)
         return
-    records = json_records(source)
+    records = written_records(source)
     tried: list[Numbered] = []
-    for numbered in islice(records, _RECORDS_TRIED):
-        tried.append(numbered)
+    for line, written in islice(records, _RECORDS_TRIED):
+        if (record := as_object(line, written, source)) is None:
+            continue
+        tried.append((line, written))
         for json_reader in json_readers:
-            if forced or json_reader.recognises(numbered[1]):
+            if forced or json_reader.recognises(record):
                 yield from _converted(json_reader, chain(tried, records), source)
                 return
-    yield from table.read_json(chain(tried, records), source)
+    yield from _table().read_json(as_objects(chain(tried, records), source), source)
 
 
 def _converted(reader: JsonReader, records: Iterator[Numbered], source: Source) -> Iterator[Piece]:
     previous_line = 0
-    for number, (line, record) in enumerate(records, 1):
+    for number, (line, written) in enumerate(records, 1):
         try:
-            # A record is used whole or not at all.
-            yield from list(reader.convert(record, source))
+            if reader.convert_line and isinstance(written, bytes) and (pieces := reader.convert_line(written, source)):
+                yield from pieces
+            elif (record := as_object(line, written, source)) is not None:
+                yield from reader.convert(record, source)
         except MalformedError as error:
             where = f"line {line}, record {number}" if line == previous_line else f"line {line}"
-            source.rejects.add(f"{source.name}, {where}", error, jsonl.encode(record))
+            source.rejects.add(f"{source.name}, {where}", error, as_written(written))
         except RecursionError:
             raise BotkitError(f"{source.name}, line {line}: {limits.RECORD_TOO_DEEP}") from None
         previous_line = line

@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import repeat
 from typing import Any
 
@@ -44,21 +44,36 @@ def _is_line_by_line(opened: Input) -> bool:
 
 
 def json_records(source: Source) -> Iterator[Numbered]:
-    records = _from_lines(source) if _is_line_by_line(source.input) else _Documents(source.input).records()
-    for number, record in records:
+    return as_objects(written_records(source), source)
+
+
+def written_records(source: Source) -> Iterator[Numbered]:
+    """Lines come as bytes, so that a reader may parse only what it needs. Other values come parsed."""
+    return jsonl.lines(source.input) if _is_line_by_line(source.input) else _Documents(source.input).records()
+
+
+def as_objects(written: Iterable[Numbered], source: Source) -> Iterator[Numbered]:
+    for number, record in written:
+        if (parsed := as_object(number, record, source)) is not None:
+            yield number, parsed
+
+
+def as_object(number: int, written: object, source: Source) -> dict[str, Any] | None:
+    """None for a record that was set aside."""
+    try:
+        record = jsonl.decode(written) if isinstance(written, bytes) else written
+    except MalformedError as error:
+        jsonl.reject_line(source.name, number, as_written(written), error, source.rejects)
+        return None
+    if isinstance(record, dict):
         jsonl.raise_upstream_failure(record)
-        if isinstance(record, dict):
-            yield number, record
-        else:
-            source.rejects.add(f"{source.name}, line {number}", "expected a JSON object", jsonl.encode(record))
+        return record
+    source.rejects.add(f"{source.name}, line {number}", "expected a JSON object", as_written(written))
+    return None
 
 
-def _from_lines(source: Source) -> Iterator[Numbered]:
-    for number, line in jsonl.lines(source.input):
-        try:
-            yield number, jsonl.decode(line)
-        except MalformedError as error:
-            jsonl.reject_line(source.name, number, line, error, source.rejects)
+def as_written(record: object) -> bytes:
+    return record if isinstance(record, bytes) else jsonl.encode(record)
 
 
 class _Documents:

@@ -85,12 +85,12 @@ class Merger:
             if not are_parts:
                 self._add_record(account, self._placed(account, active_at, origin), name, origin, drafts)
             elif draft := drafts.get(account.get("platform")) or self._owner(account, name, origin, drafts):
-                draft.add_part(account)
                 if "profile" in account or "extra" in account:
                     draft.fill_in(account)
                 if origin.attached and "label" in account:
                     # With --labels, the user settles what the sources of an earlier run disagreed on.
                     draft.disputed = False
+                draft.add_part(account)
             elif self._stands_alone(account, origin):
                 if account["id"].startswith("@"):
                     account["id"] = bare_handle(account["id"]) or account["id"]
@@ -107,6 +107,7 @@ class Merger:
         elif not (origin.platform_ids and (origin.dataset, origin.group) in draft.groups):
             check_same_account(draft.record, draft.source, record, name)
         draft.add_record(record, rank, name)
+        self.tally.by_dataset[record["dataset"]]["records"] += 1
         draft.groups.add((origin.dataset, origin.group))
 
     def _owner(self, part: Account, name: str, origin: Origin, drafts: Drafts) -> Draft | None:
@@ -162,15 +163,15 @@ class Merger:
     def _finished(self, draft: Draft) -> Account:
         for group in (None, *draft.groups):
             if listed := self._lists.get(group):
-                draft.add_part({key: [] if key == "posts" else {} for key in listed})  # type: ignore[arg-type]
+                if draft.posts is None and "posts" in listed:
+                    draft.posts = []
+                if draft.edges is None and "edges" in listed:
+                    draft.edges = {}
         account = draft.account(self.store.ids)
-        if account["id"] == account.get("profile", {}).get("handle"):
+        if "profile" in account and account["id"] == account["profile"].get("handle"):
             # Of its spellings, the one that edges use.
             account["id"] = self.store.find(bare_handle(account["id"]), account.get("platform")) or account["id"]
-        by_dataset = self.tally.by_dataset
-        for dataset, records in draft.records.items():
-            by_dataset[dataset]["records"] += records
-        counts = by_dataset[account["dataset"]]
+        counts = self.tally.by_dataset[account["dataset"]]
         counts["written"] += 1
         counts[account.get("label") or ("conflicting" if "label_conflict" in account else "unlabelled")] += 1
         if "context" in account:
@@ -180,10 +181,11 @@ class Merger:
         if "posts" in account:
             counts["posts"] += len(account["posts"])
             counts["repeated_posts"] += draft.repeated_posts
-        if "edges" in account:
+        if account.get("edges"):
             counts["edges"] += _outgoing(account)
         return account
 
 
 def _outgoing(account: Account) -> int:
-    return sum(len(targets) for relation, targets in account["edges"].items() if relation != "followed_by")
+    edges = account["edges"]
+    return sum(map(len, edges.values())) - len(edges.get("followed_by", ()))

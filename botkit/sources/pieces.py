@@ -11,30 +11,21 @@ def named(account_id: str, platform: str | None) -> Account:
     return {"id": account_id, "platform": platform} if platform else {"id": account_id}
 
 
-def post_piece(
-    author: str,
-    post: Post,
-    platform: str | None,
-    target: str | None = None,
-    part: bool = True,
-    quoted: str | None = None,
-) -> Piece:
-    """A post under its author, with edges to those it mentions and to the `target` it answers, quotes or reposts.
-
-    A reply may have `quoted` someone else as well.
-    """
-    account = named(author, platform)
-    account["posts"] = [post]
-    edges = {}
-    if mentions := post.get("mentions"):
-        edges["mentions"] = mentions
-    if target and (relation := _RELATION_OF_KIND.get(post.get("kind", ""))):
-        edges[relation] = [target]
-    if quoted:
-        edges["quotes"] = [quoted]
-    if edges:
-        account["edges"] = edges
+def post_piece(author: str, post: Post, platform: str | None, target: str | None = None, part: bool = True) -> Piece:
+    """A post under its author, with edges to those it mentions and to the `target` it answers, quotes or reposts."""
+    add_post(account := named(author, platform), post, target)
     return Piece(account, part)
+
+
+def add_post(account: Account, post: Post, target: str | None, quoted: str | None = None) -> None:
+    """A reply may have `quoted` someone besides its `target`."""
+    account.setdefault("posts", []).append(post)
+    if mentions := post.get("mentions"):
+        account.setdefault("edges", {}).setdefault("mentions", []).extend(mentions)
+    if target and (relation := _RELATION_OF_KIND.get(post.get("kind", ""))):
+        account.setdefault("edges", {}).setdefault(relation, []).append(target)
+    if quoted:
+        account.setdefault("edges", {}).setdefault("quotes", []).append(quoted)
 
 
 def add_entities_from_text(post: Post) -> Post:

@@ -116,4 +116,6 @@ class JsonReader:
     """
 
     recognises: Callable[[dict[str, Any]], bool]
-    convert: Callable[[dict[str, Any], Source], Iterable[Piece]]
+    convert: Callable[[dict[str, Any], Source], list[Piece]]
+    # A quicker way for lines of the usual shape, which skips what it does not need. None leaves a line to `convert`.
+    convert_line: Callable[[bytes, Source], list[Piece] | None] | None = None

@@ -133,8 +133,10 @@ class Store:
         by_handle = self._database.execute(_BY_HANDLE, (bare_handle(name), platform)).fetchall()
         return str(by_handle[0][0]) if len(by_handle) == 1 else None
 
-    def ids(self, names: Iterable[str], platform: str | None) -> list[str]:
+    def ids(self, names: list[str], platform: str | None) -> list[str]:
         """The accounts that edges or mentions name, each once. One outside the input keeps its id or bare handle."""
+        if "".join(names).isdigit():
+            return names if len(names) == 1 else list(dict.fromkeys(names))
         found: dict[str, None] = {}
         for name in names:
             if name.isdigit():

@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 
 log = logging.getLogger(__name__)
 
+Counts = dict[str, int]
+
 _NOTES = {
     "context": "bystander(s), marked as context",
     "conflicting": "with conflicting labels, written without a label",
@@ -19,7 +21,7 @@ _NOTES = {
 
 class Tally:
     def __init__(self) -> None:
-        self.by_dataset: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self.by_dataset: defaultdict[str, Counts] = defaultdict(lambda: defaultdict(int))
         # What readers passed over, in their own words.
         self.left_out: defaultdict[str, Counter[str]] = defaultdict(Counter)
         # Datasets whose newest time is only that at which an account was made.
@@ -33,7 +35,7 @@ class Tally:
             left_out = "".join(f"; {count:,} {what}, left out" for what, count in self.left_out[dataset].items())
             log.info("%s: %s%s", dataset, _sentence(counts), left_out)
         if len(self.by_dataset) > 1:
-            log.info("in all: %s", _sentence(sum(self.by_dataset.values(), Counter())))
+            log.info("in all: %s", _sentence(sum(map(Counter, self.by_dataset.values()), Counter())))
         for dataset, time in self.dated_by_creation.items():
             log.warning(
                 "%s does not say when it was collected, so ages are measured to %s, when its newest account was made. "
@@ -43,7 +45,7 @@ class Tally:
             )
 
 
-def _sentence(counts: Counter[str]) -> str:
+def _sentence(counts: Counts) -> str:
     written = f"{counts['written']:,} written"
     labelled = counts["bot"] + counts["human"]
     if labelled:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct
 
@@ -47,12 +47,8 @@ class Entities(Struct, gc=False):
     media: list[Any] | None = None
 
 
-class Read(NamedTuple):
-    """A post, whom it answers or reposts, and whom it quotes."""
-
-    post: Post
-    target: str | None
-    quoted: str | None = None
+# A post, whom it answers or reposts, and whom it quotes.
+Read = tuple[Post, str | None, str | None]
 
 
 @lru_cache(1024)
@@ -84,11 +80,14 @@ def add_entities(post: Post, entities: Entities | None) -> None:
     if entities is None:
         add_entities_from_text(post)
         return
-    post["mentions"] = [mention.account() for mention in entities.user_mentions or entities.mentions or ()]
-    post["hashtags"] = [tag for hashtag in entities.hashtags or () if (tag := hashtag.text or hashtag.tag)]
-    # API v2 lists a tweet's own pictures among its links, and the others do not.
-    links = [link for link in entities.urls or () if not (link.display_url or "").startswith("pic.")]
-    post["urls"] = [url for link in links if (url := link.expanded_url or link.url)]
+    mentions = entities.user_mentions or entities.mentions
+    post["mentions"] = list(map(Mention.account, mentions)) if mentions else []
+    post["hashtags"] = [tag for one in entities.hashtags if (tag := one.text or one.tag)] if entities.hashtags else []
+    post["urls"] = []
+    for link in entities.urls or ():
+        # API v2 lists a tweet's own pictures among its links, and the others do not.
+        if (url := link.expanded_url or link.url) and not (link.display_url or "").startswith("pic."):
+            post["urls"].append(url)
 
 
 def linked_author(urls: Sequence[str]) -> str | None:

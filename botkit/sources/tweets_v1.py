@@ -46,7 +46,7 @@ def read(tweet: Tweet, reposted: str | None, quoted: str | None) -> tweets.Read:
     post = tweets.started(tweet.id_str or tweet.id, text or "", tweet.created_at, tweet.source, tweet.lang)
     if reposted := reposted or reposted_handle(post["text"]):
         post["kind"] = "repost"
-        return tweets.Read(post, reposted)
+        return post, reposted, None
     answered = tweet.in_reply_to_user_id_str or tweet.in_reply_to_user_id
     is_quote = quoted or tweet.is_quote_status
     post["kind"] = "reply" if answered else "quote" if is_quote else "original"
@@ -56,7 +56,7 @@ def read(tweet: Tweet, reposted: str | None, quoted: str | None) -> tweets.Read:
     tweets.add_entities(post, body.entities)
     if is_quote and not quoted:
         quoted = tweets.linked_author([*post["urls"], (tweet.quoted_status_permalink or {}).get("expanded", "")])
-    return tweets.Read(post, values.account_id(answered, "in_reply_to_user_id") if answered else None, quoted)
+    return post, values.account_id(answered, "in_reply_to_user_id") if answered else None, quoted
 
 
 def add_user(capture: Capture, user: User, *, context: bool) -> str:

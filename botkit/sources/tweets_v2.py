@@ -1,6 +1,6 @@
 """The user and tweet objects of Twitter's API v2. TwiBot-22 holds them too."""
 
-from typing import Any, cast
+from typing import Any
 
 from msgspec import Struct
 
@@ -26,7 +26,7 @@ class User(Struct, gc=False):
     description: str | None = None
     location: str | None = None
     url: str | None = None
-    entities: Any = None
+    entities: twitter_users.UserEntities | str | None = None
     created_at: str | None = None
     public_metrics: UserMetrics | None = None
     profile_image_url: str | None = None
@@ -74,7 +74,7 @@ def profile(user: User, *, every_field: bool) -> Profile:
     """The API leaves out an empty field as it does one not asked for: only `every_field` tells them apart."""
     empty = "" if every_field else None
     metrics = user.public_metrics or UserMetrics(None, None, None)
-    fields = values.known(
+    fields = values.ProfileFields(
         handle=user.username,
         name=user.name,
         description=empty if user.description is None else user.description,
@@ -92,7 +92,7 @@ def profile(user: User, *, every_field: bool) -> Profile:
         protected=user.protected,
         paid_verified=user.verified_type == "blue" if user.verified_type else None,
     )
-    return cast(Profile, fields)
+    return values.profile_of(fields)
 
 
 def read(tweet: Tweet, authors: dict[str, str], *, every_field: bool) -> tweets.Read:
@@ -100,10 +100,12 @@ def read(tweet: Tweet, authors: dict[str, str], *, every_field: bool) -> tweets.
     note = tweet.note_tweet
     text = note.text if note else tweet.text or ""
     post = tweets.started(tweet.id, text, tweet.created_at, tweet.source, tweet.lang)
-    referred = {reference.type: authors.get(str(reference.id)) for reference in tweet.referenced_tweets or ()}
+    referred: dict[str, str | None] = {}
+    for reference in tweet.referenced_tweets or ():
+        referred[reference.type] = authors.get(str(reference.id))
     if (reposted := referred.get("retweeted") or reposted_handle(text)) or "retweeted" in referred:
         post["kind"] = "repost"
-        return tweets.Read(post, reposted)
+        return post, reposted, None
     answered = tweet.in_reply_to_user_id or referred.get("replied_to")
     post["kind"] = "reply" if answered or "replied_to" in referred else "quote" if "quoted" in referred else "original"
     if metrics := tweet.public_metrics:
@@ -113,4 +115,4 @@ def read(tweet: Tweet, authors: dict[str, str], *, every_field: bool) -> tweets.
         post["media"] = len(media or ())
     tweets.add_entities(post, note.entities if note else tweet.entities)
     quoted = referred["quoted"] or tweets.linked_author(post["urls"]) if "quoted" in referred else None
-    return tweets.Read(post, values.account_id(answered, "in_reply_to_user_id") if answered else None, quoted)
+    return post, values.account_id(answered, "in_reply_to_user_id") if answered else None, quoted

@@ -1,11 +1,12 @@
 """The user object of Twitter's API v1.1, which most research datasets store in some form."""
 
 import re
-from typing import Any, cast
+from typing import Any
 
 from msgspec import UNSET, Struct, UnsetType
 
 from botkit.sources import values
+from botkit.sources.tweets import Link
 from botkit.sources.values import Count, shown
 from botkit.streams.accounts import Account, Profile
 
@@ -20,6 +21,14 @@ _CHANGED_FIELDS = ("verified", "default_profile", "background_image", "backgroun
 _PRINTED_URL = re.compile(r"\{'url': \{'urls': \[\{'url': '[^']*', 'expanded_url': '([^']+)'")
 
 
+class Links(Struct, gc=False):
+    urls: list[Link] | None = None
+
+
+class UserEntities(Struct, gc=False):
+    url: Links | None = None
+
+
 class User(Struct, gc=False):
     screen_name: str
     followers_count: Count
@@ -31,7 +40,7 @@ class User(Struct, gc=False):
     description: Text = UNSET
     location: Text = UNSET
     url: Text = UNSET
-    entities: Any = None
+    entities: UserEntities | str | None = None
     created_at: str | None = None
     favourites_count: Count | None = None
     listed_count: Count | None = None
@@ -60,7 +69,7 @@ def user_id(user: User) -> str:
 def profile(user: User) -> Profile:
     # The API leaves the banner out when there is none. An object without pictures was trimmed by whoever saved it.
     has_pictures = user.profile_banner_url is not UNSET or user.profile_image_url_https is not UNSET
-    fields = values.known(
+    fields = values.ProfileFields(
         handle=user.screen_name,
         name=_text(user.name),
         description=_text(user.description),
@@ -85,7 +94,7 @@ def profile(user: User) -> Profile:
         lang=user.lang or None,
         utc_offset=None if user.utc_offset is None else utc_offset(user.utc_offset),
     )
-    return cast(Profile, fields)
+    return values.profile_of(fields)
 
 
 def _text(value: Text) -> str | None:
@@ -99,14 +108,11 @@ def utc_offset(value: object) -> int:
     return -seconds if str(value).startswith("-") else seconds
 
 
-def expanded_url(entities: object) -> str | None:
+def expanded_url(entities: UserEntities | str | None) -> str | None:
     """Where the profile's shortened link leads."""
-    match entities:
-        case {"url": {"urls": [{"expanded_url": str(url)}, *_]}}:
-            return url
-        case str() if printed := _PRINTED_URL.match(entities):
-            return printed[1]
-    return None
+    if isinstance(entities, str):
+        return printed[1] if (printed := _PRINTED_URL.match(entities)) else None
+    return entities.url.urls[0].expanded_url if entities and entities.url and entities.url.urls else None
 
 
 def is_default_image(url: str) -> bool:

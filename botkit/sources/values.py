@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 
 from botkit.errors import MalformedError
-from botkit.streams.accounts import Label, Post
+from botkit.streams.accounts import Label, Post, Profile
 from botkit.streams.times import spell
 
 T = TypeVar("T")
@@ -17,10 +17,15 @@ _LARGEST_COUNT = 10**15
 # Platforms report a count that they hide, or have lost track of, as negative.
 Count = Annotated[int, msgspec.Meta(le=_LARGEST_COUNT)]
 
+# Twice as quick as sifting a dict, which counts: it is done for every profile read.
+ProfileFields: Any = msgspec.defstruct(
+    "ProfileFields", [(name, Any, None) for name in Profile.__annotations__], omit_defaults=True, gc=False
+)
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MONTHS = {"JanFebMarAprMayJunJulAugSepOctNovDec"[3 * n : 3 * n + 3]: f"{n + 1:02}" for n in range(12)}
 _TWITTER_TIME = re.compile(r"\w{3} (\w{3}) ([ \d]\d) (\d\d:\d\d:\d\d)(?: \+0000| ([+-]\d{4}))? (\d{4})")
-_UTC_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|\+00:00)?")
+_UTC_ENDINGS = {"", "Z", ".000Z", "+00:00"}
 _TAG = re.compile(r"<[^<>]*>")
 
 
@@ -43,6 +48,12 @@ def shaped(record: object, shape: type[T], what: str) -> T:
         raise changed_layout(what, str(error).replace("`$.", "`").replace(" - at ", " at ")) from None
 
 
+def profile_of(fields: Any) -> Profile:
+    """The known ones of `ProfileFields(handle=..., followers=...)`, in the stream's order."""
+    profile: Profile = msgspec.to_builtins(fields)
+    return profile
+
+
 def known(**fields: object) -> dict[str, Any]:
     """The fields that the source recorded."""
     return {name: value for name, value in fields.items() if value is not None}
@@ -63,10 +74,10 @@ def add_counts(post: Post, likes: int | None, reposts: int | None, replies: int 
 
 def account_id(value: object, field: str = "id") -> str:
     """An id is a string or a whole number. A float has lost digits, and may now be another account's id."""
-    if type(value) is int:
-        return str(value)
     if isinstance(value, str) and (stripped := value.strip()):
         return stripped
+    if type(value) is int:
+        return str(value)
     raise unreadable(field, value, "an id")
 
 
@@ -92,11 +103,11 @@ def platform_time(value: object, field: str) -> str:
     """Twitter's spelling of a time, or ISO 8601. One with no zone is UTC, as platforms keep them."""
     spelt = value if isinstance(value, str) else ""
     try:
-        if twitter := _TWITTER_TIME.fullmatch(spelt):
+        if is_utc := spelt[19:] in _UTC_ENDINGS and spelt[4:17:3] in ("--T::", "-- ::") and len(spelt) >= 19:
+            spelt = f"{spelt[:10]}T{spelt[11:19]}Z"
+        elif twitter := _TWITTER_TIME.fullmatch(spelt):
             month, day, clock, zone, year = twitter.groups()
             spelt, is_utc = f"{year}-{_MONTHS[month]}-{day.replace(' ', '0')}T{clock}{zone or 'Z'}", not zone
-        elif is_utc := bool(_UTC_TIME.fullmatch(spelt)):
-            spelt = f"{spelt[:10]}T{spelt[11:19]}Z"
         moment = datetime.fromisoformat(spelt)
         # Nearly every time is UTC already, and rearranging it is far quicker than spelling it anew.
         return spelt if is_utc else spell(moment if moment.tzinfo else moment.replace(tzinfo=UTC))

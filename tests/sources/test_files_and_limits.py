@@ -168,7 +168,7 @@ def test_a_record_past_the_size_limit_is_refused(monkeypatch, content):
         unified(write("export", content))
 
 
-@pytest.mark.parametrize("depth", [700, 100_000])
+@pytest.mark.parametrize("depth", [1500, 100_000])
 @pytest.mark.parametrize("layout", ["{}\n", "[{}]"])
 def test_a_record_past_the_depth_limit_is_refused(layout, depth):
     opening = json.dumps(v1_tweet(11, 1))[:-1]

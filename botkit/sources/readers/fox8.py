@@ -29,8 +29,10 @@ def _convert(record: dict[str, Any], source: Source) -> list[Piece]:
         raise values.changed_layout("fox8-23", "a tweet's `user` is missing, or is another account")
     newest = max(own, key=lambda tweet: values.platform_time(tweet.created_at, "created_at"), default=None)
     capture = Capture(source, twitter_users.PLATFORM)
-    capture.account(account_id, twitter_users.profile(newest.user) if newest and newest.user else None, context=False)
-    capture.pieces[0].account.update({"label": values.published_label(line.label), "posts": []})
+    profile = twitter_users.profile(newest.user) if newest and newest.user else None
+    capture.account(account_id, profile, context=False).update(
+        {"label": values.published_label(line.label), "posts": []}
+    )
     for tweet in own:
         # The dataset is its labelled accounts, so those whom they repost or quote are only the ends of edges.
         inside = (tweet.retweeted_status, tweet.quoted_status)

@@ -13,7 +13,7 @@ from botkit.sources import values
 from botkit.sources.capture import Capture, is_labelled
 from botkit.sources.reader import JsonReader, Piece, Source
 from botkit.sources.values import Count, shown
-from botkit.streams.accounts import Post, Profile
+from botkit.streams.accounts import Post
 
 _LISTS = ("accounts", "statuses", "ancestors", "descendants")
 _SERVER = re.compile(r"https?://([^/]+)")
@@ -95,7 +95,7 @@ def _text(markup: str) -> str:
 
 def _add_account(capture: Capture, account: Account, *, context: bool) -> str:
     """`locked` is not `protected`, as the posts stay public, and `url` is the profile's own page: neither is kept."""
-    fields = values.known(
+    fields = values.ProfileFields(
         handle=account.address(),
         name=account.display_name,
         description=account.note and _text(account.note),
@@ -107,13 +107,13 @@ def _add_account(capture: Capture, account: Account, *, context: bool) -> str:
         banner=not account.header.endswith("/missing.png") if account.header else None,
         platform_labels=None if account.bot is None else ["automated"] * account.bot,
     )
-    address = fields["handle"].lower()
+    address = account.address().lower()
     active_at = values.platform_time(account.last_status_at, "last_status_at") if account.last_status_at else ""
     aliases = [values.account_id(account.id)]
-    capture.account(address, cast(Profile, fields), context=context, aliases=aliases, active_at=active_at)
+    capture.account(address, values.profile_of(fields), context=context, aliases=aliases, active_at=active_at)
     if account.moved:
         _add_account(capture, account.moved, context=True)
-    return str(address)
+    return address
 
 
 def _add_status(capture: Capture, status: Status, *, context: bool) -> str:

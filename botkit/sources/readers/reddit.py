@@ -4,7 +4,7 @@ A name can never be changed, and old dumps have no other id for an author, so th
 """
 
 import re
-from typing import Any, cast
+from typing import Any
 
 from msgspec import Struct
 
@@ -74,7 +74,7 @@ def _recognises(record: dict[str, Any]) -> bool:
 
 def _add_user(capture: Capture, user: User) -> None:
     page = user.subreddit or ProfilePage()
-    fields = values.known(
+    fields = values.ProfileFields(
         handle=(name := values.account_id(user.name, "name")),
         name=page.title,
         description=page.public_description and values.unescaped(page.public_description),
@@ -82,8 +82,9 @@ def _add_user(capture: Capture, user: User) -> None:
         default_image=page.is_default_icon,
         banner=None if page.banner_img is None else bool(page.banner_img),
     )
-    capture.account(name, cast(Profile, fields), context=False, aliases=[user.id, f"t2_{user.id}"] if user.id else [])
-    capture.pieces[-1].account["extra"] = {"link_karma": user.link_karma, "comment_karma": user.comment_karma}
+    aliases = [user.id, f"t2_{user.id}"] if user.id else []
+    account = capture.account(name, values.profile_of(fields), context=False, aliases=aliases)
+    account["extra"] = {"link_karma": user.link_karma, "comment_karma": user.comment_karma}
 
 
 def _add_thing(capture: Capture, thing: Thing, *, context: bool) -> str | None:
@@ -95,9 +96,10 @@ def _add_thing(capture: Capture, thing: Thing, *, context: bool) -> str | None:
     profile: Profile = {"handle": (author := values.account_id(thing.author, "author"))}
     if thing.author_created_utc:
         profile["created_at"] = values.epoch_time(thing.author_created_utc, "author_created_utc")
-    capture.account(author, profile, context=context, aliases=[thing.author_fullname] if thing.author_fullname else [])
     is_comment = thing.title is None
     post: Post = {"id": f"{'t1' if is_comment else 't3'}_{thing.id}"}
+    aliases = [alias for alias in (author_of(post["id"]), thing.author_fullname) if alias]
+    capture.account(author, profile, context=context, aliases=aliases)
     if texts := [text for text in (thing.title, thing.selftext, thing.body) if text and text not in _DELETED]:
         post["text"] = values.unescaped("\n\n".join(texts))
     post["created_at"] = values.epoch_time(thing.created_utc, "created_utc")
@@ -115,7 +117,7 @@ def _add_thing(capture: Capture, thing: Thing, *, context: bool) -> str | None:
             target = author_of(str(thing.parent_id))
     # A score is votes up less votes down, which is not a count of likes.
     post["extra"] = values.known(subreddit=thing.subreddit, score=thing.score)
-    capture.post(author.lower(), post, target, aliases=[author_of(post["id"])])
+    capture.post(author, post, target)
     return f"@{author}"
 
 

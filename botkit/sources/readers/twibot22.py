@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from botkit.sources import tweets, tweets_v2, twitter_users, values
-from botkit.sources.pieces import post_piece
+from botkit.sources.pieces import add_post
 from botkit.sources.reader import JsonReader, Piece, Source, author_of
 from botkit.sources.twitter_users import PLATFORM
 from botkit.streams.accounts import Account
@@ -51,10 +51,10 @@ def _tweet(record: dict[str, Any], source: Source) -> list[Piece]:
         post = tweets.from_text(tweet.text.removesuffix("\n"))
         return [Piece({"id": tweet_author(tweet.id, source), "platform": PLATFORM, "posts": [post]}, part=True)]
     tweet.id = tweet.id[1:]
-    post, target, quoted = tweets_v2.read(tweet, {}, every_field=True)
     author = values.account_id(tweet.author_id, "author_id")
-    author = author[1:] if _ID.fullmatch(author) else author
-    return [post_piece(author, post, PLATFORM, target, quoted=quoted)]
+    account: Account = {"id": author.removeprefix("u") or author, "platform": PLATFORM}
+    add_post(account, *tweets_v2.read(tweet, {}, every_field=True))
+    return [Piece(account, part=True)]
 
 
 def _convert(record: dict[str, Any], source: Source) -> list[Piece]:

@@ -21,7 +21,9 @@ def _recognises(record: dict[str, Any]) -> bool:
         case {"statuses": [dict(first), *_]} | {"users": [dict(first), *_]}:
             return "id_str" in first
     if _is_tweet(record):
-        return any(isinstance(value, dict) and "id_str" in value for value in record.values())
+        return any(
+            isinstance(value, dict) and ("id_str" in value or "friends_count" in value) for value in record.values()
+        )
     return "id_str" in record and not _API_KEYS.isdisjoint(record) and not is_labelled(record)
 
 

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import DecodeError, Struct, field, json
 
 from botkit.sources import tweets_v2, twitter_users, values
 from botkit.sources.capture import Capture, is_labelled
 from botkit.sources.reader import JsonReader, Piece, Source
 from botkit.sources.tweets_v2 import Tweet, User
+from botkit.streams.accounts import Profile
 
 _WHAT = "Twitter's API v2"
 _NEIGHBOURS = re.compile(r"/2/users/(\d+)/(followers|following)\b")
@@ -31,10 +32,14 @@ class Includes(Struct):
 
 
 class Page(Struct):
-    users: list[User]
-    tweets: list[Tweet]
+    tweets: list[Tweet] = field(name="data")
+    users: list[User] = []
     includes: Includes = field(default_factory=Includes)
-    twarc: Twarc | None = None
+    errors: Any = None
+    twarc: Twarc | None = field(name="__twarc", default=None)
+
+
+_decode_page = json.Decoder(Page, strict=False).decode
 
 
 def _is_tweet(item: Raw) -> bool:
@@ -68,29 +73,32 @@ def _inlined(item: Raw) -> Iterator[Raw]:
             yield from _inlined(inner)
 
 
-def _split(items: list[Raw]) -> Raw:
-    return {
-        "users": [item for item in items if not _is_tweet(item)],
-        "tweets": [item for item in items if _is_tweet(item)],
-    }
+def _split(items: list[Raw]) -> tuple[list[Raw], list[Raw]]:
+    return [item for item in items if _is_tweet(item)], [item for item in items if not _is_tweet(item)]
 
 
 def _page(record: Raw) -> Page:
+    """Any record, laid out as a page of tweets, with `users` beside them."""
     if "data" in record:
         data = record["data"]
-        items = values.shaped(data if isinstance(data, list) else [data], list[Raw], _WHAT)
-        includes = record.get("includes", {})
-    else:
-        items, includes = [record], _split(list(_inlined(record)))
-    return values.shaped({**_split(items), "includes": includes, "twarc": record.get("__twarc")}, Page, _WHAT)
+        tweets, users = _split(values.shaped(data if isinstance(data, list) else [data], list[Raw], _WHAT))
+        return values.shaped(record | {"data": tweets, "users": users}, Page, _WHAT)
+    (tweets, users), (other_tweets, other_users) = _split([record]), _split(list(_inlined(record)))
+    includes = {"tweets": other_tweets, "users": other_users}
+    # Flattening drops the errors that explain a missing author.
+    page = {"data": tweets, "users": users, "includes": includes, "errors": True, "__twarc": record.get("__twarc")}
+    return values.shaped(page, Page, _WHAT)
 
 
-def _check_counts(user: User) -> None:
+def _profile(user: User, every_field: bool) -> Profile:
     """Only a user with the API's three default fields may lack counts."""
     metrics = user.public_metrics
-    has_more = user.description is not None or user.created_at or user.profile_image_url
-    if not user.username or (metrics.followers_count is None if metrics else has_more):
+    lacks_counts = (
+        metrics.followers_count is None if metrics else user.description or user.created_at or user.profile_image_url
+    )
+    if lacks_counts or not user.username:
         raise values.changed_layout(_WHAT, "a user has no `username` or `public_metrics`; ask for them in user.fields")
+    return tweets_v2.profile(user, every_field=every_field)
 
 
 def _author(tweet: Tweet) -> str:
@@ -99,40 +107,47 @@ def _author(tweet: Tweet) -> str:
     return values.account_id(tweet.author_id, "author_id")
 
 
-def _convert(record: Raw, source: Source) -> list[Piece]:
-    if record and record.keys() <= _NO_DATA:
-        source.origin.left_out["response(s) without data"] += 1
-        return []
-    page = _page(record)
+def _pieces(page: Page, source: Source) -> list[Piece]:
     twarc = page.twarc or Twarc()
     observed_at = twarc.retrieved_at and values.platform_time(twarc.retrieved_at, "retrieved_at")
     source.origin.once_dated = twitter_users.drop_changed_fields_if_recent
     capture = Capture(source, twitter_users.PLATFORM, observed_at)
-
-    users = {values.account_id(user.id): user for user in (*page.users, *page.includes.users)}
+    listed = [(values.account_id(user.id), user) for user in page.users]
+    included = {values.account_id(user.id): user for user in page.includes.users}
+    users = dict(listed) | included
     tweets = {str(tweet.id): tweet for tweet in (*page.includes.tweets, *page.tweets)}
     authors = {tweet_id: _author(tweet) for tweet_id, tweet in tweets.items()}
-    listed = dict.fromkeys(values.account_id(user.id) for user in page.users)
-    subjects = {*listed, *map(_author, page.tweets)}
+    subjects = {*dict(listed), *(authors[str(tweet.id)] for tweet in page.tweets)}
     # twarc asks for every field, and for every author.
     by_twarc = page.twarc is not None
-    if by_twarc and page.tweets and subjects.isdisjoint(users) and "data" in record and "errors" not in record:
+    if by_twarc and page.tweets and subjects.isdisjoint(users) and not page.errors:
         raise values.changed_layout(_WHAT, "the authors are not in `includes.users`")
     every_field = by_twarc or all(any(getattr(user, name) for user in users.values()) for name in _OPTIONAL)
-    included = [user for account_id, user in users.items() if account_id not in listed]
-    for user in (*page.users, *included):
-        _check_counts(user)
-        account_id = values.account_id(user.id)
-        profile = tweets_v2.profile(user, every_field=every_field)
-        capture.account(account_id, profile, context=account_id not in subjects)
+    for account_id, user in (*listed, *included.items()):
+        capture.account(account_id, _profile(user, every_field), context=account_id not in subjects)
+    for author in dict.fromkeys(author for author in authors.values() if author not in users):
+        capture.account(author, None, context=author not in subjects)
     for tweet_id, tweet in tweets.items():
-        if (author := authors[tweet_id]) not in users:
-            capture.account(author, None, context=author not in subjects)
-        capture.post(author, *tweets_v2.read(tweet, authors, every_field=by_twarc))
+        capture.post(authors[tweet_id], *tweets_v2.read(tweet, authors, every_field=by_twarc))
     if neighbours := _NEIGHBOURS.search(twarc.url):
-        for other in listed:
+        for other, _ in listed:
             capture.follow(*((other, neighbours[1]) if neighbours[2] == "followers" else (neighbours[1], other)))
     return capture.pieces
 
 
-READER = JsonReader(_recognises, _convert)
+def _convert(record: Raw, source: Source) -> list[Piece]:
+    if record and record.keys() <= _NO_DATA:
+        source.origin.left_out["response(s) without data"] += 1
+        return []
+    return _pieces(_page(record), source)
+
+
+def _convert_line(line: bytes, source: Source) -> list[Piece] | None:
+    try:
+        page = _decode_page(line) if line.startswith(b'{"data"') else None
+    except (DecodeError, UnicodeDecodeError):
+        return None
+    return _pieces(page, source) if page else None
+
+
+READER = JsonReader(_recognises, _convert, _convert_line)
