@@ -146,6 +146,14 @@ def test_a_label_of_posts_is_not_their_authors():
         assert str(account["posts"][1]["extra"]["label"]) == second
 
 
+def test_a_repost_does_not_mention_whom_its_original_did():
+    table = "user_id,text,is_retweet,retweet_userid,user_mentions\n1,hi @c,True,2,[3]\n4,hi @c,False,,[3]\n"
+    assert {name: each["edges"] for name, each in read(table).items()} == {
+        "1": {"reposts": ["2"]},
+        "4": {"mentions": ["3"]},
+    }
+
+
 def test_a_date_and_a_time_in_two_columns_and_a_title():
     (post,) = read("author,date,time,title,selftext\nann,31/01/2024,2:30 PM,Head,Body\n")["ann"]["posts"]
     assert (post["created_at"], post["text"]) == ("2024-01-31T14:30:00Z", "Head\n\nBody")

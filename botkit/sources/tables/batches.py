@@ -80,10 +80,8 @@ def _values(each: Column, found: Sequence[Cell], faults: dict[int, MalformedErro
 
 
 def _read_all(each: Column, found: Sequence[Cell]) -> list[Any] | None:
-    """The quick ways: a column that is clean throughout, or whose values repeat. None if any cell is at fault."""
+    """The quick way, which reads a repeated value once. None if any cell is at fault."""
     types = set(map(type, found))
-    if types == {str} and each.if_clean and (clean := each.if_clean(found)) is not None:
-        return clean
     # 1, 1.0 and True are one key to a dict, and a list is none.
     countable = len(types - {str, type(None)}) < 2 and not types & {list, dict}
     with suppress(MalformedError):

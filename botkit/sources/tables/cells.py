@@ -5,9 +5,8 @@ key that a JSON record lacks. Every reader of cells returns None for unknown, an
 """
 
 import re
-from collections.abc import Sequence
 from typing import Any
-from unicodedata import is_normalized, normalize
+from unicodedata import normalize
 
 from botkit.errors import MalformedError
 from botkit.sources.values import unreadable
@@ -21,10 +20,9 @@ SPREADSHEET_ERRORS = frozenset(
 )
 # As R, pandas and databases write an empty cell.
 _NULLS = frozenset(["NA", "<NA>", "NaN", "nan", "NULL", "null", "\\N"])
-_MARKERS = _NULLS | SPREADSHEET_ERRORS
 _BLANKS = frozenset(
     ["", "-", "--", "–", "—", "?", "n/a", "n.a", "none", "nil", "nat", "unknown", "missing", "undefined"]
-) | {marker.casefold() for marker in _MARKERS}
+) | {marker.casefold() for marker in _NULLS | SPREADSHEET_ERRORS}
 _ITEM = re.compile(r"""[^\s,;|'"\[\]{}]+""")
 _LINK = re.compile(r"""(?:(?![,;]\s*(?:https?://|www\.))[^\s|'"\[\]])+""")
 _ITEM_KEYS = ("expanded_url", "url", "id_str", "id", "screen_name", "username", "tag", "text")
@@ -42,18 +40,6 @@ def word(cell: Cell) -> str:
 
 def is_blank(cell: Cell) -> bool:
     return cell is None or word(cell) in _BLANKS
-
-
-def all_digits(column: Sequence[str]) -> bool:
-    joined = "".join(column)
-    return all(column) and joined.isascii() and joined.isdigit()
-
-
-def clean_texts(column: Sequence[str]) -> list[str] | None:
-    """The texts as they are, if none is a marker or needs normalising."""
-    joined = "".join(column)
-    clean = "\xa0" not in joined and is_normalized("NFC", joined) and _MARKERS.isdisjoint(column)
-    return list(column) if clean else None
 
 
 def post_text(cell: Cell) -> str | None:

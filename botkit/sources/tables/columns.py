@@ -41,13 +41,6 @@ _READERS: dict[str, Reader] = {
     "present": lambda cell: None if cell is None else not cells.is_blank(cell) and cells.word(cell) not in ("0", "-1"),
     "offset": lambda cell: None if cells.is_blank(cell) else twitter_users.utc_offset(cells.word(cell)),
 }
-_IF_CLEAN: dict[str, Callable[[Sequence[str]], list[Any] | None]] = {
-    "id": lambda found: list(found) if cells.all_digits(found) else None,
-    "count": lambda found: list(map(int, found)) if cells.all_digits(found) and max(map(len, found)) < 16 else None,
-    "post": cells.clean_texts,
-    "long": cells.clean_texts,
-    "short": lambda found: (texts := cells.clean_texts(found)) and list(map(str.strip, texts)),
-}
 
 
 @dataclass
@@ -58,8 +51,6 @@ class Column:
     convention: Convention | None = None
     # What was assumed in reading it, once it has been read.
     assumed: Callable[[], object] = lambda: None
-    # Reads a whole column of strings at once, or returns None if any needs a closer look.
-    if_clean: Callable[[Sequence[str]], list[Any] | None] | None = None
     had_errors: bool = False
 
 
@@ -76,8 +67,8 @@ def column(kind: str, table: Table, index: int, options: ReadOptions) -> Column:
         return Column(name, index, labels.label, None, lambda: labels.read_yes_as and note % labels.read_yes_as)
     if kind in ("count", "number", "anything"):
         numbers = Numbers(options.decimal_mark, None if kind == "count" else table.usual_decimal_mark)
-        return Column(name, index, getattr(numbers, kind), numbers.convention, if_clean=_IF_CLEAN.get(kind))
-    return Column(name, index, _READERS[kind], if_clean=_IF_CLEAN.get(kind))
+        return Column(name, index, getattr(numbers, kind), numbers.convention)
+    return Column(name, index, _READERS[kind])
 
 
 def fits(tried: Column, sample: Sequence[Row]) -> bool:

@@ -76,7 +76,7 @@ ACCOUNT = {
     **{f"edges.{name}": _field("neighbours", f"edges{name}") for name in ("mentions", "replies", "reposts", "quotes")},
     "profile.name": _field("short", "name displayname fullname nickname username"),
     "profile.description": _field("long", "description bio biography about desc rawdescription 简介"),
-    "profile.location": _field("short", "location"),
+    "profile.location": _field("short", "location reportedlocation"),
     "profile.url": _field("short", "website homepage externalurl url"),
     "profile.created_at": _field(
         "time", f"{_TIMES} joined joinedat joindate datejoined registered? registeredat registrationdate signupdate"
@@ -111,12 +111,16 @@ POST = {
     ),
     "post.title": _field("post", "title"),
     "post.created_at": _field(
-        "time", f"{_TIMES} postedat publishedat timestamputc timestamp datetime date time? posted? 发布时间"
+        "time",
+        f"{_TIMES} postedat publishedat postcreatedat tweetcreatedat timestamputc timestamp datetime date postdate "
+        "tweetdate posttime tweettime time? posted? 发布时间",
     ),
     "post.clock": _field("short", "time"),
     "post.kind": _field("kind", "kind? posttype? tweettype? type?"),
-    "post.client": _field("client", "client sourcelabel sourcename source app device 发布工具"),
-    "post.lang": _field("language", "lang language"),
+    "post.client": _field(
+        "client", "client tweetclientname tweetsource sourcelabel sourcename source app device 发布工具"
+    ),
+    "post.lang": _field("language", "lang language tweetlanguage postlanguage"),
     "post.likes": _count("likes like? favorite? favorites favourite? attitudes", "favourites 点赞数"),
     "post.reposts": _count("reposts repost? retweets retweet? shares share? reblogs", "转发数"),
     "post.replies": _count("replies reply? comments? comment?", "评论数"),

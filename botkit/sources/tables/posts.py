@@ -52,6 +52,9 @@ class Posts:
             post["kind"] = kind
         if "to" in row:
             target = row["to"].get(post.get("kind", ""), target)
+        if post.get("kind") == "repost":
+            # They are the first author's, and would give the reposter edges that are not theirs.
+            post = {key: value for key, value in post.items() if key not in ("mentions", "hashtags", "urls")}
         add_entities_from_text(cast(Post, post))
         if row.get("post_extra"):
             post["extra"] = row["post_extra"]
