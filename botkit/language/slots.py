@@ -1,5 +1,7 @@
 """A profile as text: MGDIL's Eq. 1-4."""
 
+from collections.abc import Iterable
+
 from botkit.language.excerpts import one_line
 from botkit.language.profile_fields import FIELDS, Value
 from botkit.streams.accounts import Profile
@@ -53,19 +55,29 @@ _SLOTS = "".join(f"{_WORDS[field.name]} %s, " for field in MEASURES) + "bio"
 _VALUES = [field.value for field in MEASURES]
 
 
-def spell(value: Value) -> str:
-    if value is None:
-        return UNAVAILABLE
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        return f"{value:.2f}" if 0 < value < 100 else f"{value:.0f}"
-    return str(value)
+def _ratio(value: float) -> str:
+    return f"{value:.2f}" if 0 < value < 100 else f"{value:.0f}"
+
+
+def spell(values: Iterable[Value]) -> list[object]:
+    """Each value as `str` should show it. A call for each would be much of `render`'s time."""
+    return [
+        UNAVAILABLE
+        if value is None
+        else "no"
+        if value is False
+        else "yes"
+        if value is True
+        else _ratio(value)
+        if type(value) is float
+        else value
+        for value in values
+    ]
 
 
 def measure_slots(profile: Profile) -> str:
     """The first 38 slots, and the name of the last."""
-    return _SLOTS % tuple([spell(value(profile)) for value in _VALUES])
+    return _SLOTS % tuple(spell([value(profile) for value in _VALUES]))
 
 
 def description_slot(profile: Profile) -> str:
