@@ -5,6 +5,7 @@ import logging
 import sqlite3
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ def cache_key(*made_from: object) -> bytes:
 
 
 class ResultCache:
-    """Bytes by key, for several threads and several runs at once. Each result is on disk when `put` returns.
+    """Bytes by key, for several threads and several runs at once. A result outlives a kill once `put` returns.
 
     With no name, it lasts only until it is closed.
     """
@@ -68,6 +69,9 @@ class ResultCache:
             self._connection = sqlite3.connect(
                 self._path or "", _SECONDS_TO_WAIT_FOR_ANOTHER_RUN, isolation_level=None, check_same_thread=False
             )
+            # A write-ahead log spares each result a wait for the disk. Of two new runs, one may be refused the change.
+            with suppress(sqlite3.OperationalError):
+                self._connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
             self._connection.execute("CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, value) WITHOUT ROWID")
         return self._connection
 
@@ -77,4 +81,5 @@ class ResultCache:
         if self._path and error.sqlite_errorcode & 0xFF in _DAMAGED:
             aside: Path = self._path.with_suffix(".damaged")
             log.warning("the cache is damaged (%s), so a new one is begun. The old one is %s", error, aside)
-            self._path.replace(aside)
+            with suppress(FileNotFoundError):
+                self._path.replace(aside)

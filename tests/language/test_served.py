@@ -250,9 +250,10 @@ def test_the_key_goes_to_the_server_and_nowhere_else():
         )
     assert done.returncode == 1
     assert server.requests[0].headers["Authorization"] == f"Bearer {KEY}"
-    (cache,) = Path().rglob("*.sqlite")
+    cached = b"".join(path.read_bytes() for path in Path().rglob("*.sqlite*"))
+    assert b"Sports" in cached
     assert b'"summary"' in done.stdout
-    assert KEY[:10].encode() not in done.stdout + done.stderr + cache.read_bytes()
+    assert KEY[:10].encode() not in done.stdout + done.stderr + cached
 
 
 @pytest.mark.parametrize(
