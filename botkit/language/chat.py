@@ -50,18 +50,16 @@ class ChatClient:
             http_client=openai.DefaultHttpxClient(follow_redirects=False),
         )
 
-    def ask(
-        self, instruction: str, data: str, parse: Callable[[Reply], T], schema: Mapping[str, Any] | None, **extra: Any
-    ) -> T:
+    def ask(self, instruction: str, data: str, parse: Callable[[Reply], T], schema: Mapping[str, Any] | None) -> T:
         """The reply as `parse` reads it, asked for again while that raises InvalidReplyError.
 
-        `schema` is the reply's JSON schema, for servers that enforce one. `extra` goes into the request.
+        `schema` is the reply's JSON schema, for servers that enforce one.
         """
         reminder = ""
         for attempt in range(ATTEMPTS):
             messages = [{"role": "system", "content": instruction + reminder}, {"role": "user", "content": data}]
             # At temperature 0, a model would repeat its mistake.
-            reply = self._reply({"messages": messages, **extra}, schema, temperature=0.3 * attempt)
+            reply = self._reply({"messages": messages}, schema, temperature=0.3 * attempt)
             if reply.finish_reason == "content_filter":
                 raise UnansweredError("the server's content filter withheld the reply")
             try:

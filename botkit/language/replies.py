@@ -19,8 +19,6 @@ class Reply(NamedTuple):
     # The answer, without the reasoning that some models write before it.
     text: str
     finish_reason: str | None
-    # The log probabilities of the tokens, as the server sent them, when they were asked for.
-    logprobs: Any = None
 
 
 class _Message(msgspec.Struct):
@@ -30,7 +28,6 @@ class _Message(msgspec.Struct):
 class _Choice(msgspec.Struct):
     message: _Message
     finish_reason: str | None = None
-    logprobs: Any = None
 
 
 class _Completion(msgspec.Struct):
@@ -47,7 +44,7 @@ def read_reply(body: bytes) -> Reply | None:
     if isinstance(content, list):
         content = "".join(str(part.get("text", "")) for part in content)
     answer = content.rpartition("</think>")[2].partition("<think>")[0]
-    return Reply(answer.strip(), choice.finish_reason, choice.logprobs)
+    return Reply(answer.strip(), choice.finish_reason)
 
 
 def json_object(reply: Reply) -> dict[str, Any]:
