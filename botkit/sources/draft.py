@@ -1,58 +1,60 @@
 """One account, as its pieces arrive."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import lru_cache
+from typing import Any, cast
 
 from botkit.errors import BotkitError
 from botkit.streams import jsonl, limits
-from botkit.streams.accounts import Account, Label, Part, Post
+from botkit.streams.accounts import Account, Post, datasets_of
 
 # Orders the records of an account: the greatest gives the profile.
 Rank = tuple[int, int, str, str, str]
 
+_KEY_ORDER = (
+    "id", "platform", "dataset", "also_in", "domain", "label", "label_conflict", "split", "fold", "observed_at",
+    "context", "profile", "posts", "edges",
+)  # fmt: skip
+# What every record adds to. The rest comes from the newest alone.
+_POOLED = ("label", "split", "posts", "edges")
+
 
 class Draft:
-    __slots__ = (
-        "_max_posts", "_measure_at", "_size", "_undated", "context", "datasets", "disputed", "edges", "groups",
-        "labels", "posts", "rank", "record", "repeated_posts", "source", "splits",
-    )  # fmt: skip
+    """`record` is the newest record so far, with what the others add. Most accounts have only one."""
 
-    def __init__(self, record: Account, rank: Rank, source: str, max_posts: int | None) -> None:
-        self.record, self.rank, self.source = record, rank, source
-        self.datasets: set[str] = set()
-        self.groups: set[tuple[str, str]] = set()
-        self.labels: set[Label] = set()
-        self.splits: set[Part] = set()
-        # An earlier run found that its sources disagree on the label.
-        self.disputed = False
-        self.context = True
-        self.posts: list[Post] | None = None
-        self.edges: dict[str, list[str]] | None = None
-        self.repeated_posts = self._size = 0
-        self._undated = False
+    label_conflict = split_conflict = _undated = False
+    repeated_posts = _size = _size_when_measured = 0
+
+    def __init__(self, record: Account, rank: Rank, source: str, group: tuple[str, str], max_posts: int | None) -> None:
+        self.record, self.rank, self.source, self.groups = record, rank, source, {group}
         self._max_posts = max_posts
-        self._measure_at = limits.RECORD_BYTES
 
-    def add_record(self, record: Account, rank: Rank, source: str) -> None:
-        """Take from a record what is pooled, and keep the rest if it is the newest. It has its dataset and time."""
-        if (other := record) is not self.record:
-            if rank >= self.rank:
-                other, self.record, self.rank, self.source = self.record, record, rank, source
-            # Two tables of one collection may each hold some of an account's columns.
-            if other["dataset"] == self.record["dataset"] and other.get("observed_at") == self.record.get(
-                "observed_at"
-            ):
-                self.fill_in(other)
-        self.datasets.add(record["dataset"])
-        self.datasets.update(record.pop("also_in", ()))
-        self.context &= record.pop("context", False)
-        self.disputed |= record.pop("label_conflict", False)
+    def add_record(self, record: Account, rank: Rank, source: str, group: tuple[str, str]) -> None:
+        """`record` already has its dataset and its time."""
+        self.groups.add(group)
+        held: Any = self.record
+        other: Any = record
+        part: Any = {key: other.pop(key) for key in _POOLED if key in other}
+        if rank >= self.rank:
+            other.update({key: held[key] for key in _POOLED if key in held})
+            self.record, self.rank, self.source, other = record, rank, source, held
+        kept = self.record
+        if other["dataset"] != kept["dataset"] or "also_in" in other:
+            kept["also_in"] = sorted({*datasets_of(kept), *datasets_of(other)} - {kept["dataset"]})
+        # Two tables of one collection may each hold some of an account's columns.
+        if other["dataset"] == kept["dataset"] and other.get("observed_at") == kept.get("observed_at"):
+            self.fill_in(other)
+        if not other.get("context"):
+            kept.pop("context", None)
+        if other.get("label_conflict"):
+            kept["label_conflict"] = True
         # Two records may each hold the same posts without ids, as when a stream is read twice.
-        if self.posts and (posts := record.get("posts")) and not all("id" in post for post in posts):
-            held = {jsonl.encode(post) for post in self.posts if "id" not in post}
-            record["posts"] = [post for post in posts if "id" in post or jsonl.encode(post) not in held]
-            self.repeated_posts += len(posts) - len(record["posts"])
-        self.add_part(record)
+        if kept.get("posts") and not all("id" in post for post in part.get("posts", ())):
+            seen = {jsonl.encode(post) for post in kept["posts"] if "id" not in post}
+            new = [post for post in part["posts"] if "id" in post or jsonl.encode(post) not in seen]
+            self.repeated_posts += len(part["posts"]) - len(new)
+            part["posts"] = new
+        self.add_part(part)
 
     def fill_in(self, other: Account) -> None:
         """Take what the kept record leaves unknown."""
@@ -63,29 +65,28 @@ class Draft:
                 held.update({name: value for name, value in known.items() if name not in held})  # type: ignore[attr-defined]
 
     def add_part(self, part: Account) -> None:
+        record = self.record
         if "posts" in part:
-            if self.posts is None:
-                self.posts = []
-            self.posts += part.pop("posts")
+            record.setdefault("posts", []).extend(part["posts"])
         if "edges" in part:
-            if self.edges is None:
-                self.edges = part.pop("edges")
-            else:
-                for relation, targets in part.pop("edges").items():
-                    self.edges.setdefault(relation, []).extend(targets)
-        if "label" in part:
-            self.labels.add(part.pop("label"))
-        if "split" in part:
-            self.splits.add(part.pop("split"))
+            edges = record.setdefault("edges", {})
+            for relation, targets in part["edges"].items():
+                edges.setdefault(relation, []).extend(targets)
+        if "label" in part and record.setdefault("label", part["label"]) != part["label"]:
+            self.label_conflict = True
+        if "split" in part and record.setdefault("split", part["split"]) != part["split"]:
+            self.split_conflict = True
 
     def grew_by(self, size: int) -> None:
         """Keep the draft near the record limit, however many pieces it has."""
         self._size += size
-        if self._size > self._measure_at:
-            self.posts = self.posts and self._kept(self.posts)
-            self.edges = self.edges and {name: list(dict.fromkeys(targets)) for name, targets in self.edges.items()}
-            self._size = self._checked_size([self.record.get("profile"), self.edges, self.posts])
-            self._measure_at = max(limits.RECORD_BYTES, self._size * 5 // 4)
+        if self._size > limits.RECORD_BYTES and self._size > 1.25 * self._size_when_measured:
+            record = self.record
+            if "posts" in record:
+                record["posts"] = self._kept(record["posts"])
+            for targets in record.get("edges", {}).values():
+                targets[:] = dict.fromkeys(targets)
+            self._size = self._size_when_measured = self._checked_size(record)
 
     def _checked_size(self, content: object) -> int:
         if (size := len(jsonl.encode(content))) >= limits.RECORD_BYTES:
@@ -112,38 +113,32 @@ class Draft:
         return [post for post in distinct.values() if id(post) in chosen]
 
     def account(self, ids: Callable[[list[str], str | None], list[str]]) -> Account:
-        """The finished account, with its keys in the stream's order. `ids` looks up those whom it names."""
-        record = self.record
-        account: Account = {"id": record["id"]}
-        if platform := record.get("platform"):
-            account["platform"] = platform
-        account["dataset"] = record["dataset"]
-        if len(self.datasets) > 1:
-            account["also_in"] = sorted(self.datasets - {record["dataset"]})
-        account["domain"] = record["domain"]
-        # A label or a published split that the sources disagree on is unknown.
-        if self.disputed or len(self.labels) > 1:
-            account["label_conflict"] = True
-        elif self.labels:
-            (account["label"],) = self.labels
-        if len(self.splits) == 1:
-            (account["split"],) = self.splits
-        if self.context and not self.labels:
-            account["context"] = True
-        if "observed_at" in record:
-            account["observed_at"] = record["observed_at"]
-        account.update(record)
-        if self.posts is not None:
-            account["posts"] = self._kept(self.posts)
-            for post in account["posts"]:
+        """The finished account. `ids` looks up the names in its edges and mentions."""
+        record, platform = self.record, self.record.get("platform")
+        if "label" in record:
+            record.pop("context", None)
+            # A label or a published split that the sources disagree on is unknown.
+            if self.label_conflict or record.get("label_conflict"):
+                del record["label"]
+                record["label_conflict"] = True
+        if self.split_conflict:
+            del record["split"]
+        if "posts" in record:
+            record["posts"] = self._kept(record["posts"])
+            for post in record["posts"]:
                 if post.get("mentions"):
                     post["mentions"] = ids(post["mentions"], platform)
-        if self.edges is not None:
-            account["edges"] = {}
-            for relation in sorted(self.edges):
+        if edges := record.get("edges"):
+            record["edges"] = {}
+            for relation in sorted(edges):
                 # A relation is left out if it named only the authors of posts that the input lacks.
-                if (targets := ids(self.edges[relation], platform)) or not self.edges[relation]:
-                    account["edges"][relation] = targets
+                if (targets := ids(edges[relation], platform)) or not edges[relation]:
+                    record["edges"][relation] = targets
         if self._size > limits.RECORD_BYTES // 2:
-            self._checked_size(account)
-        return account
+            self._checked_size(record)
+        return cast(Account, {**_ordered(tuple(record)), **record})
+
+
+@lru_cache(1024)
+def _ordered(keys: tuple[str, ...]) -> dict[str, None]:
+    return {key: None for key in _KEY_ORDER if key in keys}

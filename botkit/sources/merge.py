@@ -42,18 +42,12 @@ class Merger:
         number, platform, newest_time = len(self._files), self.options.platform, self._newest_time
         self._files.append((name, origin))
         for piece in pieces:
-            account, newest = piece.account, piece.active_at
+            account = piece.account
             if platform:
                 account["platform"] = platform
-            if not piece.part:
-                if not piece.stands_in:
-                    self._with_records.add(origin.dataset)
-                created_at = account["profile"].get("created_at", "") if "profile" in account else ""
-                newest = max(newest, created_at, account.get("observed_at", ""))
-            for post in account.get("posts", ()):
-                if post.get("created_at", "") > newest:
-                    newest = post["created_at"]
-            if newest:
+            if not (piece.part or piece.stands_in):
+                self._with_records.add(origin.dataset)
+            if newest := account.get("observed_at") or _latest_sign(piece):
                 dataset = None if origin.attached else account.get("dataset", origin.dataset)
                 if newest > newest_time.get(dataset, ""):
                     newest_time[dataset] = newest
@@ -89,7 +83,7 @@ class Merger:
                     draft.fill_in(account)
                 if origin.attached and "label" in account:
                     # With --labels, the user settles what the sources of an earlier run disagreed on.
-                    draft.disputed = False
+                    draft.record.pop("label_conflict", None)
                 draft.add_part(account)
             elif self._stands_alone(account, origin):
                 if account["id"].startswith("@"):
@@ -101,14 +95,14 @@ class Merger:
             draft.grew_by(len(body))
 
     def _add_record(self, record: Account, rank: Rank, name: str, origin: Origin, drafts: Drafts) -> None:
-        platform = record.get("platform")
-        if (draft := drafts.get(platform)) is None:
-            draft = drafts[platform] = Draft(record, rank, name, self.options.max_posts)
-        elif not (origin.platform_ids and (origin.dataset, origin.group) in draft.groups):
-            check_same_account(draft.record, draft.source, record, name)
-        draft.add_record(record, rank, name)
+        platform, group = record.get("platform"), (origin.dataset, origin.group)
         self.tally.by_dataset[record["dataset"]]["records"] += 1
-        draft.groups.add((origin.dataset, origin.group))
+        if (draft := drafts.get(platform)) is None:
+            drafts[platform] = Draft(record, rank, name, group, self.options.max_posts)
+            return
+        if not (origin.platform_ids and group in draft.groups):
+            check_same_account(draft.record, draft.source, record, name)
+        draft.add_record(record, rank, name, group)
 
     def _owner(self, part: Account, name: str, origin: Origin, drafts: Drafts) -> Draft | None:
         """A table seldom names its platform, so its parts go to the one account that has their id."""
@@ -132,6 +126,8 @@ class Merger:
         """Give a record its dataset, domain and time, and say how new it is."""
         own_dataset = record.get("dataset", origin.dataset)
         record["dataset"] = dataset = self.options.dataset or own_dataset
+        if self.options.dataset and dataset in record.get("also_in", ()):
+            record["also_in"].remove(dataset)
         published = DATASETS.get(dataset) or DATASETS.get(own_dataset)
         if "domain" not in record:
             record["domain"] = published.domain if published else dataset
@@ -163,10 +159,10 @@ class Merger:
     def _finished(self, draft: Draft) -> Account:
         for group in (None, *draft.groups):
             if listed := self._lists.get(group):
-                if draft.posts is None and "posts" in listed:
-                    draft.posts = []
-                if draft.edges is None and "edges" in listed:
-                    draft.edges = {}
+                if "posts" in listed:
+                    draft.record.setdefault("posts", [])
+                if "edges" in listed:
+                    draft.record.setdefault("edges", {})
         account = draft.account(self.store.ids)
         if "profile" in account and account["id"] == account["profile"].get("handle"):
             # Of its spellings, the one that edges use.
@@ -176,7 +172,7 @@ class Merger:
         counts[account.get("label") or ("conflicting" if "label_conflict" in account else "unlabelled")] += 1
         if "context" in account:
             counts["context"] += 1
-        if len(draft.splits) > 1:
+        if draft.split_conflict:
             counts["split_conflict"] += 1
         if "posts" in account:
             counts["posts"] += len(account["posts"])
@@ -184,6 +180,16 @@ class Merger:
         if account.get("edges"):
             counts["edges"] += _outgoing(account)
         return account
+
+
+def _latest_sign(piece: Piece) -> str:
+    account, newest = piece.account, piece.active_at
+    if "profile" in account:
+        newest = max(newest, account["profile"].get("created_at", ""))
+    for post in account.get("posts", ()):
+        if post.get("created_at", "") > newest:
+            newest = post["created_at"]
+    return newest
 
 
 def _outgoing(account: Account) -> int:

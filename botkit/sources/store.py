@@ -28,14 +28,14 @@ _decode = msgspec.json.Decoder().decode
 _FLUSH_BYTES = 16 << 20
 _SCHEMA = """
     PRAGMA journal_mode = OFF;
-    PRAGMA page_size = 16384;
+    PRAGMA page_size = 65536;
     PRAGMA cache_size = -65536;
-    CREATE TABLE pieces (key TEXT, origin INT, part INT, body BLOB);
-    CREATE TABLE records (key TEXT, handle TEXT, id TEXT, platform TEXT);
+    CREATE TABLE pieces (key TEXT, origin INT, part INT, handle TEXT, id TEXT, platform TEXT, body BLOB);
     CREATE TABLE given_aliases (key TEXT, names TEXT);
 """
 # An alias counts only if it is no account's id, and stands for one account alone. A handle is an alias too.
 _PREPARE = f"""
+    CREATE TABLE records AS SELECT key, handle, id, platform FROM pieces WHERE NOT part ORDER BY rowid;
     CREATE TABLE accounts (key TEXT PRIMARY KEY, position INT, id TEXT) WITHOUT ROWID;
     INSERT INTO accounts SELECT key, min(rowid), min(id) FROM records GROUP BY key;
     CREATE INDEX by_handle ON records (handle);
@@ -49,7 +49,7 @@ _PREPARE = f"""
             SELECT DISTINCT key AS alias FROM pieces
             WHERE part AND key GLOB '*[^0-9]*' AND key NOT GLOB '{AUTHOR_OF}*' AND key NOT IN (SELECT key FROM accounts)
         )
-        JOIN records ON handle = bare_handle(alias)
+        JOIN records ON handle = bare_handle(alias) AND handle != ''
         GROUP BY alias HAVING min(records.key) = max(records.key);
 """
 _GROUPED = """
@@ -60,7 +60,9 @@ _GROUPED = """
     ORDER BY coalesce(position, 1 << 62), account, part, pieces.rowid
 """
 _BY_ID = "SELECT id FROM accounts WHERE key = coalesce((SELECT key FROM aliases WHERE alias = ?1), ?1)"
-_BY_HANDLE = "SELECT min(id) FROM records WHERE handle = ? AND coalesce(platform = ?, 1) GROUP BY key LIMIT 2"
+_BY_HANDLE = (
+    "SELECT min(id) FROM records WHERE handle = ? AND coalesce(nullif(platform, '') = ?, 1) GROUP BY key LIMIT 2"
+)
 
 
 def bare_handle(handle: str) -> str:
@@ -76,9 +78,8 @@ def unpacked(body: bytes) -> list[tuple[Account, str]]:
 class Store:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
-        # sqlite3 takes an int or a bytearray several times as quickly as a bool or bytes.
-        self._bodies: defaultdict[tuple[str, int, int], bytearray] = defaultdict(bytearray)
-        self._records: dict[tuple[str, str | None, str, str | None], None] = {}
+        # sqlite3 takes an int, a text or a bytearray several times as quickly as a bool, None or bytes.
+        self._bodies: defaultdict[tuple[str, int, int, str, str, str], bytearray] = defaultdict(bytearray)
         self._aliases: defaultdict[str, list[str]] = defaultdict(list)
         self._held_bytes = 0
         self.find = lru_cache(1 << 16)(self._find)
@@ -92,30 +93,30 @@ class Store:
             # A numeric handle keeps its @, so that it is never taken for an id.
             if key[0] == "@":
                 key = key.lower()
+            row = (key, origin, 1, "", "", "")
         else:
-            handle = account["profile"].get("handle") if "profile" in account else None
+            handle = account["profile"].get("handle", "") if "profile" in account else ""
             # A handle is the same in any letter case; an id is not.
             if key == handle or key[0] == "@":
                 key = bare_handle(key)
-            self._records[key, handle and bare_handle(handle), account_id, account.get("platform")] = None
+            row = (key, origin, 0, bare_handle(handle), account_id, account.get("platform", ""))
         if piece.aliases:
             self._aliases[key] += piece.aliases
         body = jsonl.encode((account, piece.active_at))
-        self._bodies[key, origin, int(piece.part)] += b"," + body
+        self._bodies[row] += b"," + body
         self._held_bytes += len(body) + 100 * (2 + len(piece.aliases))
         if self._held_bytes > _FLUSH_BYTES:
             self._flush()
 
     def _flush(self) -> None:
         insert = self._database.executemany
-        insert("INSERT INTO pieces VALUES (?, ?, ?, ?)", [(*batch, body) for batch, body in self._bodies.items()])
-        insert("INSERT INTO records VALUES (?, ?, ?, ?)", self._records)
+        insert("INSERT INTO pieces VALUES (?, ?, ?, ?, ?, ?, ?)", [(*row, body) for row, body in self._bodies.items()])
         insert(
             "INSERT INTO given_aliases VALUES (?, ?)",
             ((key, jsonl.encode(names).decode()) for key, names in self._aliases.items()),
         )
-        for held in (self._bodies, self._records, self._aliases):
-            held.clear()
+        self._bodies.clear()
+        self._aliases.clear()
         self._held_bytes = 0
 
     def grouped(self) -> Iterable[Iterator[Batch]]:
@@ -128,7 +129,7 @@ class Store:
         """The id of the one account that has this id, alias or handle."""
         if not name.startswith("@") and (by_id := self._database.execute(_BY_ID, (name,)).fetchone()):
             return str(by_id[0])
-        if name.isdigit():
+        if name.isdigit() or not bare_handle(name):
             return None
         by_handle = self._database.execute(_BY_HANDLE, (bare_handle(name), platform)).fetchall()
         return str(by_handle[0][0]) if len(by_handle) == 1 else None

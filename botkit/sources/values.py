@@ -103,14 +103,17 @@ def platform_time(value: object, field: str) -> str:
     """Twitter's spelling of a time, or ISO 8601. One with no zone is UTC, as platforms keep them."""
     spelt = value if isinstance(value, str) else ""
     try:
-        if is_utc := spelt[19:] in _UTC_ENDINGS and spelt[4:17:3] in ("--T::", "-- ::") and len(spelt) >= 19:
-            spelt = f"{spelt[:10]}T{spelt[11:19]}Z"
-        elif twitter := _TWITTER_TIME.fullmatch(spelt):
-            month, day, clock, zone, year = twitter.groups()
-            spelt, is_utc = f"{year}-{_MONTHS[month]}-{day.replace(' ', '0')}T{clock}{zone or 'Z'}", not zone
-        moment = datetime.fromisoformat(spelt)
         # Nearly every time is UTC already, and rearranging it is far quicker than spelling it anew.
-        return spelt if is_utc else spell(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+        if spelt[19:] in _UTC_ENDINGS and spelt[4:17:3] in ("--T::", "-- ::"):
+            datetime.fromisoformat(spelt)
+            return f"{spelt[:10]}T{spelt[11:19]}Z"
+        if twitter := _TWITTER_TIME.fullmatch(spelt):
+            month, day, clock, zone, year = twitter.groups()
+            spelt = f"{year}-{_MONTHS[month]}-{day.replace(' ', '0')}T{clock}{zone or 'Z'}"
+        moment = datetime.fromisoformat(spelt)
+        if twitter and not zone:
+            return spelt
+        return spell(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
     except (ValueError, KeyError, OverflowError):
         raise unreadable(field, value, "a time") from None
 
