@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import plotly.graph_objects
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
@@ -221,6 +221,26 @@ def test_a_model_and_its_stress_test_beside_the_scores_of_other_accounts():
     assert len(alone.columns["id"]) == len(tested)
     with pytest.raises(BotkitError, match="none of these scores comes from the model model"):
         report(scores(), models=["model"])
+
+
+_ODD_SCORES = st.fixed_dictionaries(
+    {"score": st.sampled_from([None, 0, 0.5, 1])},
+    optional={
+        "label": st.sampled_from([None, "bot", "human"]),
+        "dataset": st.sampled_from(["a", "b", "all"]),
+        "seen": st.booleans(),
+        "run": st.sampled_from([{}, {"seed": 1}, {"seed": 2}]),
+    },
+)
+
+
+@settings(max_examples=25)
+@given(st.lists(_ODD_SCORES, min_size=1, max_size=8), st.sampled_from([["m"], ["m", "n"]]))
+def test_any_few_scores_make_a_page_that_lists_them_all(odd, methods):
+    given = [one | {"id": str(number), "method": method} for number, one in enumerate(odd) for method in methods]
+    made = page(given)
+    assert sorted(made.columns["id"]) == sorted(one["id"] for one in given)
+    assert not re.search(r"\b(nan|None)\b", made.text())
 
 
 def test_plotly_knows_every_setting_of_every_chart():

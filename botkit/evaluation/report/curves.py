@@ -84,7 +84,7 @@ def _at_thresholds(runs: Runs, colour: Mapping[str, str]) -> list[charts.Trace]:
             "x": [float(one.flagged[~one.is_bot].mean()) for one in seeds],
             "y": [float(one.flagged[one.is_bot].mean()) for one in seeds],
             "marker": {"color": colour[method], "size": 10},
-            "hovertemplate": "its threshold flags %{y:.1%} of bots<br>and %{x:.1%} of humans",
+            "hovertemplate": "flagged %{y:.1%} of bots<br>and %{x:.1%} of humans",
         }
         for place, (method, seeds) in enumerate(runs.items())
     ]

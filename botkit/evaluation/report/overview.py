@@ -96,7 +96,7 @@ def _histogram(accounts: list[Score], verdicts: list[str]) -> charts.Figure:
     thresholds = sorted({one.get("threshold", 0.5) for one in accounts})
     ends = sorted({thresholds[0], thresholds[-1]})
     named = f"threshold {' to '.join(f'{end:.3f}' for end in ends)}"
-    on_left = ends[-1] > 0.75
+    on_left = ends[-1] > 0.6
     note = {"x": ends[-1], "xanchor": "right" if on_left else "left", "y": 1, "yref": "paper", "showarrow": False}
     return charts.figure(
         traces,
