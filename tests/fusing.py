@@ -1,0 +1,58 @@
+"""A corpus in which each modality alone tells bots from humans, and `fuse` on it through the Python API."""
+
+from dataclasses import replace
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from botkit.detectors import fusion
+from botkit.detectors.training import train
+from botkit.detectors.trials import Plan
+from botkit.features.block import Runtime
+from botkit.features.blocks import build_blocks
+from botkit.features.embed import embed
+from botkit.streams.features import BlockRecipe, Recipe
+
+
+def communities(size=200, seed=0, prefix=""):
+    """Bots follow bots and humans follow humans, in two graphs of one shape, so only DeepWalk tells them apart."""
+    rng = np.random.default_rng(seed)
+    follows = rng.integers(size // 2, size=(size // 2, 4))
+    return [
+        {
+            "id": f"{prefix}{number}",
+            "label": "bot" if number % 2 else "human",
+            "split": "test" if number // 2 % 4 == 0 else "train",
+            "profile": {"followers": int(rng.poisson(20 if number % 2 else 32)), "following": int(rng.poisson(50))},
+            "edges": {"follows": [f"{prefix}{2 * other + number % 2}" for other in follows[number // 2]]},
+        }
+        for number in range(size)
+    ]
+
+
+def featured(accounts, seed=42):
+    """All three blocks. The text is drawn, as no encoder is under test here."""
+    features = embed(accounts, build_blocks({"meta": {}, "graph": {"walks": 20, "seed": seed}}, Runtime(1)))
+    text = np.random.default_rng(1).normal(features.rows.label[:, None] * 0.8, size=(len(features), 40))
+    recipes = features.recipe.blocks | {"text": BlockRecipe({}, [f"text_{n}" for n in range(40)], [["posts"]] * 40)}
+    whole = replace(features, recipe=Recipe(recipes), blocks={**features.blocks, "text": text.astype(np.float32)})
+    return whole.only(["meta", "text", "graph"])
+
+
+def fused(features, method="logistic", only=(), without=(), save=None, plan=None, jobs=1, **options):
+    """The scores, and the table that the classifier read."""
+    tables = []
+    learner = fusion.learner(method, only, without, **{"reducer": "pca"} | options)
+    trained = train(
+        features,
+        learner,
+        plan or Plan(),
+        save=save,
+        runtime=Runtime(jobs),
+        on_final=lambda _, table: tables.append(table),
+    )
+    return list(trained.scores), tables[0]
+
+
+def auc(scores):
+    return roc_auc_score([one["label"] == "bot" for one in scores], [one["score"] for one in scores])
