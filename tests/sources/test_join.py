@@ -90,6 +90,12 @@ def test_the_stream_is_read_back_unchanged():
     assert botkit("unify", write("once.jsonl", first), write("twice.jsonl", first)).stdout == first
 
 
+def test_a_streams_times_are_respelt_in_utc_or_refused():
+    assert read(own("1", observed_at="2020-01-01T00:30:00.5+01:00"))["1"]["observed_at"] == "2019-12-31T23:30:00Z"
+    with pytest.raises(BotkitError, match="line 1: observed_at"):
+        read(own("1", observed_at="9999-12-31T23:59:59-12:00"))
+
+
 def test_a_failure_upstream_is_repeated():
     result = botkit("unify", stdin=[own("1"), {"botkit_error": "the disk is full"}], status=1)
     assert "an earlier command failed: the disk is full" in result.stderr

@@ -1,15 +1,14 @@
 """botkit's own account stream, so that streams can be merged with each other and with raw files."""
 
-from datetime import datetime
 from typing import Any
 
 from botkit.errors import MalformedError
 from botkit.sources.reader import JsonReader, Piece, Source
 from botkit.sources.tables.cells import word
 from botkit.sources.tables.mending import mend
+from botkit.sources.values import platform_time
 from botkit.streams import jsonl
 from botkit.streams.accounts import Account, Profile, check_account
-from botkit.streams.times import spell
 
 
 def _recognises(record: dict[str, Any]) -> bool:
@@ -25,7 +24,7 @@ def _recognises(record: dict[str, Any]) -> bool:
 def _respell(holder: Any, key: str) -> None:
     """Times are compared as text, so all must be spelt one way."""
     if (time := holder.get(key)) and not (len(time) == 20 and time[10] + time[19] == "TZ"):
-        holder[key] = spell(datetime.fromisoformat(time.upper()))
+        holder[key] = platform_time(time.upper(), key)
 
 
 def _convert(record: dict[str, Any], source: Source) -> list[Piece]:
