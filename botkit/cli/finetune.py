@@ -47,6 +47,10 @@ def _lead(
     accumulate: Annotated[int | None, _tuned("accumulate", "N", "Batches whose gradients make one step.")] = None,
     learning_rate: Annotated[float | None, _tuned("learning_rate", "X", "AdamW's highest rate.")] = None,
     max_length: Annotated[int | None, _tuned("max_length", "N", "Tokens in a prompt. A summary is never cut.")] = None,
+    round_numbers: Annotated[
+        bool | None,
+        Option("--round-numbers/--exact-numbers", help="Read 6252 as 6 thousand.  [default: round; paper: exact]"),
+    ] = None,
     quantize: Annotated[Quantization | None, Option(help="Hold the base model in 4 bits (NF4).")] = None,
     precision: Annotated[
         Precision | None, Option(help="Mixed precision.  [default: half where the hardware has it]")

@@ -117,7 +117,7 @@ def _verdict(account: Account, answer: _Answer | None, method: str, llm: str) ->
     verdict: Score = {
         **record,
         "score": probability,
-        "prediction": None if probability is None else "bot" if probability > _THRESHOLD else "human",
+        "prediction": None if probability is None else "bot" if probability >= _THRESHOLD else "human",
         "threshold": _THRESHOLD,
         "evidence": []
         if answer is None

@@ -40,7 +40,7 @@ class Encoder:
         config, tokenizer = self.model.config, pretrained.tokenizer()
         # RoBERTa and its kin count positions from two.
         positions = (getattr(config, "max_position_embeddings", None) or 10**6) - 2
-        self.tokenize = PromptTokenizer(tokenizer, form, options.max_length, positions)
+        self.tokenize = PromptTokenizer(tokenizer, form, options, positions)
         self._pad = tokenizer.pad_token_id or 0
         # A tree's mask takes the place of the model's own, so it would lift a window on attention.
         self._window = getattr(config, "sliding_window", None) or getattr(config, "window_size", None) or 10**6

@@ -29,6 +29,8 @@ def fit(lesson: Lesson, journal: Journal, folder: Path, jobs: int, bar: Bar) -> 
     """Train, and write the epoch that validated best into `folder`."""
     key = cache_key(msgspec.to_builtins(lesson, enc_hook=lambda codes: codes.tolist())).hex()[:24]
     checkpoint = journal.begin(key)
+    if team().size > 1:
+        log.info("training in %s processes", team().size)
     try:
         loop = _ready(*team().announce((lesson, checkpoint, jobs)))
         if loop.state.step:

@@ -25,6 +25,8 @@ class TuneOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     accumulate: _Count = 1
     learning_rate: _Positive = 1e-3
     max_length: Annotated[int, msgspec.Meta(ge=32)] = 512
+    # Whether the model reads a profile's numbers to one significant digit.
+    round_numbers: bool = True
     lora_rank: Annotated[int, msgspec.Meta(ge=1, le=1024)] = 8
     # The share of the layers that get adapters, counted from the top.
     lora_layers: Annotated[float, msgspec.Meta(gt=0, le=1)] = 1 / 3
@@ -48,6 +50,7 @@ PRESETS: dict[Preset, dict[str, Any]] = {
         "batch_size": 8,
         "learning_rate": 1e-4,
         "max_length": 2048,
+        "round_numbers": False,
         "lora_layers": 1.0,
         "latent_size": 256,
     },
