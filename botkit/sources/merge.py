@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from botkit.errors import BotkitError
-from botkit.sources.catalogue import DATASETS
 from botkit.sources.draft import Draft, Rank
+from botkit.sources.placing import Placer
 from botkit.sources.reader import AUTHOR_OF, Origin, Piece
 from botkit.sources.same_account import check_same_account
 from botkit.sources.spool import Spool
 from botkit.sources.store import Batch, Store, bare_handle, unpacked
-from botkit.sources.tally import Tally
+from botkit.sources.tally import Tally, outgoing
 from botkit.streams.accounts import Account
 
 # One id may be an account on each of several platforms.
@@ -31,15 +31,16 @@ class Merger:
     options: MergeOptions
     tally: Tally = field(default_factory=Tally)
     _files: list[tuple[str, Origin]] = field(default_factory=list)
-    # By dataset. Posts given with --posts date the accounts of every dataset, and are kept under None.
-    _newest_time: dict[str | None, str] = field(default_factory=dict)
     # Datasets that list their accounts. In the others, whoever posts or has an edge is an account.
     _with_records: set[str] = field(default_factory=set)
     _lists: dict[tuple[str, str] | None, set[str]] = field(default_factory=dict)
     _stand_ins: Spool[tuple[Piece, int]] = field(default_factory=Spool)
 
+    def __post_init__(self) -> None:
+        self.placer = Placer(self.options.dataset, self.options.observed_at)
+
     def add(self, name: str, origin: Origin, pieces: Iterable[Piece]) -> None:
-        number, platform, newest_time = len(self._files), self.options.platform, self._newest_time
+        number, platform = len(self._files), self.options.platform
         self._files.append((name, origin))
         for piece in pieces:
             account = piece.account
@@ -47,10 +48,7 @@ class Merger:
                 account["platform"] = platform
             if not (piece.part or piece.stands_in):
                 self._with_records.add(origin.dataset)
-            if newest := account.get("observed_at") or _latest_sign(piece):
-                dataset = None if origin.attached else account.get("dataset", origin.dataset)
-                if newest > newest_time.get(dataset, ""):
-                    newest_time[dataset] = newest
+            self.placer.note(piece, origin)
             if piece.stands_in:
                 self._stand_ins.add((piece, number))
             else:
@@ -77,7 +75,7 @@ class Merger:
         name, origin = self._files[number]
         for account, active_at in unpacked(body):
             if not are_parts:
-                self._add_record(account, self._placed(account, active_at, origin), name, origin, drafts)
+                self._add_record(account, self.placer.place(account, active_at, origin), name, origin, drafts)
             elif draft := drafts.get(account.get("platform")) or self._owner(account, name, origin, drafts):
                 if "profile" in account or "extra" in account:
                     draft.fill_in(account)
@@ -88,7 +86,7 @@ class Merger:
             elif self._stands_alone(account, origin):
                 if account["id"].startswith("@"):
                     account["id"] = bare_handle(account["id"]) or account["id"]
-                self._add_record(account, self._placed(account, active_at, origin), name, origin, drafts)
+                self._add_record(account, self.placer.place(account, active_at, origin), name, origin, drafts)
             else:
                 self._count_stray(account, origin)
         for draft in drafts.values():
@@ -122,29 +120,6 @@ class Merger:
         has_evidence = "posts" in part or "edges" in part
         return has_evidence and not self._is_listed(origin) and not part["id"].startswith(AUTHOR_OF)
 
-    def _placed(self, record: Account, active_at: str, origin: Origin) -> Rank:
-        """Give a record its dataset, domain and time, and say how new it is."""
-        own_dataset = record.get("dataset", origin.dataset)
-        record["dataset"] = dataset = self.options.dataset or own_dataset
-        if self.options.dataset and dataset in record.get("also_in", ()):
-            record["also_in"].remove(dataset)
-        published = DATASETS.get(dataset) or DATASETS.get(own_dataset)
-        if "domain" not in record:
-            record["domain"] = published.domain if published else dataset
-        profile = record.get("profile", {})
-        observed = record.get("observed_at") or self.options.observed_at or (published and published.observed_at)
-        if not observed:
-            observed = max(self._newest_time.get(own_dataset, ""), self._newest_time.get(None, ""))
-            if observed == profile.get("created_at"):
-                self.tally.dated_by_creation[dataset] = observed
-        if observed:
-            record["observed_at"] = observed
-        if origin.once_dated:
-            origin.once_dated(record)
-        # A passing sight of an account, without its counts or its bio, never displaces a whole profile.
-        detail = 3 if "followers" in profile else 2 if "description" in profile else bool(profile)
-        return detail, published.year if published else int(observed[:4] or 0), observed, dataset, active_at
-
     def _count_stray(self, part: Account, origin: Origin) -> None:
         counts = self.tally.by_dataset[self.options.dataset or origin.dataset]
         counts["stray_labels"] += "label" in part
@@ -154,7 +129,7 @@ class Merger:
             # A follow is told to both ends, and is lost only if neither is an account.
             followed = part["edges"].get("follows", ())
             kept = sum(1 for target in followed if self.store.find(target, part.get("platform")))
-            counts["stray_edges"] += _outgoing(part) - kept
+            counts["stray_edges"] += outgoing(part) - kept
 
     def _finished(self, draft: Draft) -> Account:
         for group in (None, *draft.groups):
@@ -167,31 +142,5 @@ class Merger:
         if "profile" in account and account["id"] == account["profile"].get("handle"):
             # Of its spellings, the one that edges use.
             account["id"] = self.store.find(bare_handle(account["id"]), account.get("platform")) or account["id"]
-        counts = self.tally.by_dataset[account["dataset"]]
-        counts["written"] += 1
-        counts[account.get("label") or ("conflicting" if "label_conflict" in account else "unlabelled")] += 1
-        if "context" in account:
-            counts["context"] += 1
-        if draft.split_conflict:
-            counts["split_conflict"] += 1
-        if "posts" in account:
-            counts["posts"] += len(account["posts"])
-            counts["repeated_posts"] += draft.repeated_posts
-        if account.get("edges"):
-            counts["edges"] += _outgoing(account)
+        self.tally.count_written(account, draft.split_conflict, draft.repeated_posts)
         return account
-
-
-def _latest_sign(piece: Piece) -> str:
-    account, newest = piece.account, piece.active_at
-    if "profile" in account:
-        newest = max(newest, account["profile"].get("created_at", ""))
-    for post in account.get("posts", ()):
-        if post.get("created_at", "") > newest:
-            newest = post["created_at"]
-    return newest
-
-
-def _outgoing(account: Account) -> int:
-    edges = account["edges"]
-    return sum(map(len, edges.values())) - len(edges.get("followed_by", ()))

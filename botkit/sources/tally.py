@@ -3,6 +3,8 @@
 import logging
 from collections import Counter, defaultdict
 
+from botkit.streams.accounts import Account
+
 log = logging.getLogger(__name__)
 
 Counts = dict[str, int]
@@ -24,25 +26,38 @@ class Tally:
         self.by_dataset: defaultdict[str, Counts] = defaultdict(lambda: defaultdict(int))
         # What readers passed over, in their own words.
         self.left_out: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        # Datasets whose newest time is only that at which an account was made.
-        self.dated_by_creation: dict[str, str] = {}
+
+    def count_written(self, account: Account, split_conflict: bool, repeated_posts: int) -> None:
+        counts = self.by_dataset[account["dataset"]]
+        counts["written"] += 1
+        counts[account.get("label") or ("conflicting" if "label_conflict" in account else "unlabelled")] += 1
+        if "context" in account:
+            counts["context"] += 1
+        if split_conflict:
+            counts["split_conflict"] += 1
+        if "posts" in account:
+            counts["posts"] += len(account["posts"])
+            counts["repeated_posts"] += repeated_posts
+        if account.get("edges"):
+            counts["edges"] += outgoing(account)
 
     def total(self, what: str) -> int:
         return sum(counts[what] for counts in self.by_dataset.values())
 
     def report(self) -> None:
-        for dataset, counts in sorted(self.by_dataset.items()):
-            left_out = "".join(f"; {count:,} {what}, left out" for what, count in self.left_out[dataset].items())
-            log.info("%s: %s%s", dataset, _sentence(counts), left_out)
+        for dataset in sorted({*self.by_dataset, *self.left_out}):
+            log.info("%s: %s%s", dataset, _sentence(self.by_dataset[dataset]), passed_over(self.left_out[dataset]))
         if len(self.by_dataset) > 1:
             log.info("in all: %s", _sentence(sum(map(Counter, self.by_dataset.values()), Counter())))
-        for dataset, time in self.dated_by_creation.items():
-            log.warning(
-                "%s does not say when it was collected, so ages are measured to %s, when its newest account was made. "
-                "If it was collected much later, give --observed-at",
-                dataset,
-                time[:10],
-            )
+
+
+def outgoing(account: Account) -> int:
+    edges = account["edges"]
+    return sum(map(len, edges.values())) - len(edges.get("followed_by", ()))
+
+
+def passed_over(left_out: Counter[str]) -> str:
+    return "".join(f"; {count:,} {what}, left out" for what, count in left_out.items())
 
 
 def _sentence(counts: Counts) -> str:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from botkit.errors import BotkitError, UsageError
@@ -10,6 +11,7 @@ from botkit.sources.catalogue import dataset_in
 from botkit.sources.merge import MergeOptions, Merger
 from botkit.sources.reader import Origin, Piece, ReadOptions, Role, Source, UnrecognisedError
 from botkit.sources.store import open_store
+from botkit.sources.tally import passed_over
 from botkit.sources.walk import Entry, walk
 from botkit.streams.accounts import Account
 from botkit.streams.inputs import PathLike
@@ -91,10 +93,17 @@ def _report(merger: Merger) -> None:
     tally = merger.tally
     if tally.total("written"):
         tally.report()
+        for dataset, time in merger.placer.dated_by_creation.items():
+            log.warning(
+                "%s does not say when it was collected, so ages are measured to %s, when its newest account was made. "
+                "If it was collected much later, give --observed-at",
+                dataset,
+                time[:10],
+            )
     elif stray := tally.total("stray_labels"):
         raise BotkitError(
             f"the input holds {stray:,} labels but no profiles, so there are no accounts to write. "
             "Collect those accounts, then run `botkit unify EXPORT --labels FILE`"
         )
     else:
-        raise BotkitError("the input holds no accounts")
+        raise BotkitError(f"the input holds no accounts{passed_over(sum(tally.left_out.values(), Counter()))}")

@@ -190,6 +190,13 @@ def test_an_x_timeline():
     assert (post["text"], post["kind"], post["hashtags"], post["mentions"]) == ("All of it", "quote", ["tea"], [])
 
 
+def test_a_response_without_accounts_is_accounted_for():
+    empty = write("last-page.json", x_timeline({"entryId": "cursor-bottom-1"}))
+    note = "1 response(s) without users or tweets, left out"
+    assert f"holds no accounts; {note}" in botkit("unify", empty, status=1).stderr
+    assert note in botkit("unify", empty, write("page.jsonl", [v2_page()])).stderr
+
+
 def test_zeeschuimer_marks_adverts_and_knows_when_it_looked():
     accounts = read(zeeschuimer(x_tweet(11, 1, promoted=False)), zeeschuimer(x_tweet(21, 2, promoted=True)))
     assert bystanders(accounts) == {"2"}

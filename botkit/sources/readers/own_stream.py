@@ -36,6 +36,7 @@ def _convert(record: dict[str, Any], source: Source) -> list[Piece]:
     if "platform" in account:
         account["platform"] = word(account["platform"])
     jsonl.check_depth({key: value for key, value in account.items() if key not in ("profile", "posts", "edges")})
+    jsonl.check_depth([post["extra"] for post in account.get("posts", ()) if "extra" in post])
     _respell(account, "observed_at")
     for holder in (account.get("profile", {}), *account.get("posts", ())):
         _respell(holder, "created_at")

@@ -27,7 +27,8 @@ def _has_sign(node: object, depth: int) -> bool:
 
 
 def _recognises(record: dict[str, Any]) -> bool:
-    return "rest_id" in record or (isinstance(record.get("data"), dict) and _has_sign(record["data"], depth=6))
+    is_result = "rest_id" in record and ("__typename" in record or "legacy" in record)
+    return is_result or (isinstance(record.get("data"), dict) and _has_sign(record["data"], depth=6))
 
 
 def _find(capture: Capture, node: object, key: str, context: bool) -> None:

@@ -1,0 +1,120 @@
+"""The values of a JSON text of any size, one at a time. An array at the top gives its elements."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from itertools import repeat
+from typing import Any
+
+import msgspec
+
+from botkit.errors import BotkitError
+from botkit.streams import jsonl, limits
+from botkit.streams.inputs import Input
+
+_CHUNK_BYTES = 1 << 20
+_RUN_LENGTH = 1 << 15
+_OPENING = re.compile(r'\{"\w+":')
+_SPACE = re.compile(r"\s*")
+
+
+class Documents:
+    """A window that slides over the text, from which the standard parser takes one value at a time."""
+
+    def __init__(self, opened: Input) -> None:
+        self._input = opened
+        self._decoder = codecs.getincrementaldecoder("utf-8-sig")()
+        self._text = ""
+        self._at = 0
+        self._no_run_before = 0
+        self._line = 1
+
+    def records(self) -> Iterator[tuple[int, Any]]:
+        while start := self._peek():
+            if start == "[":
+                yield from self._elements()
+            else:
+                yield self._value()
+
+    def _elements(self) -> Iterator[tuple[int, Any]]:
+        self._at += 1
+        while self._peek() != "]":
+            if run := self._run():
+                yield from zip(repeat(self._line), run)
+                continue
+            yield self._value()
+            match self._peek():
+                case ",":
+                    self._at += 1
+                case "":
+                    raise self._broken(self._line, "the array is cut short")
+                case found if found != "]":
+                    raise self._broken(self._line, f"broken JSON (expected a comma, found {found!r})")
+        self._at += 1
+
+    def _run(self) -> list[Any]:
+        """The next several records of a one-line array, at once, by a parser three times as quick.
+
+        The run is cut where the first key comes again. A cut inside a record leaves a bracket open, and fails.
+        """
+        opening = _OPENING.match(self._text, self._at)
+        if self._at < self._no_run_before or not opening:
+            return []
+        end = self._text.rfind(opening[0], self._at, self._at + _RUN_LENGTH)
+        self._no_run_before = end
+        run = self._text[self._at : end]
+        if "\n" in run or not (run := run.rstrip(" ")).endswith(","):
+            return []
+        try:
+            records: list[Any] = msgspec.json.decode(f"[{run[:-1]}]")
+        except (msgspec.DecodeError, RecursionError):
+            return []
+        self._at = end
+        return records
+
+    def _peek(self) -> str:
+        while True:
+            space = _SPACE.match(self._text, self._at)
+            self._move_to(space.end() if space else self._at)
+            if self._at < len(self._text) or not self._read_more():
+                return self._text[self._at : self._at + 1]
+
+    def _value(self) -> tuple[int, Any]:
+        line = self._line
+        while True:
+            try:
+                value, end = jsonl.LENIENT.raw_decode(self._text, self._at)
+            except json.JSONDecodeError as error:
+                may_be_cut = error.msg.startswith("Unterminated") or len(self._text) - error.pos < 16
+                if len(self._text) - self._at > limits.RECORD_BYTES:
+                    raise self._broken(line, limits.RECORD_TOO_LARGE) from None
+                if not (may_be_cut and self._read_more()):
+                    line += self._text.count("\n", self._at, error.pos)
+                    raise self._broken(line, f"broken or cut JSON ({error.msg})") from None
+            except RecursionError:
+                raise self._broken(line, limits.RECORD_TOO_DEEP) from None
+            except ValueError:
+                raise self._broken(line, "a number has too many digits") from None
+            else:
+                self._move_to(end)
+                return line, value
+
+    def _move_to(self, position: int) -> None:
+        self._line += self._text.count("\n", self._at, position)
+        self._at = position
+
+    def _read_more(self) -> bool:
+        # Doubling keeps the work linear when a long value must be parsed again from its start.
+        held = len(self._text) - self._at
+        data = self._input.stream.read(max(_CHUNK_BYTES, min(held, limits.RECORD_BYTES - held)))
+        try:
+            more = self._decoder.decode(data, final=not data)
+        except UnicodeDecodeError as error:
+            line = self._line + self._text.count("\n", self._at) + data.count(b"\n", 0, error.start)
+            raise self._broken(line, "the text is not UTF-8, as JSON must be") from None
+        self._text, self._at, self._no_run_before = self._text[self._at :] + more, 0, 0
+        return bool(data)
+
+    def _broken(self, line: int, cause: str) -> BotkitError:
+        return BotkitError(f"{self._input.name}, line {line}: {cause}. Correct the file, or export it again")
