@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from botkit.detectors.tabular import learner
+from botkit.detectors.auto import learner
 from botkit.detectors.training import train
 from botkit.detectors.trials import Plan
 from botkit.features.block import Runtime

@@ -28,6 +28,7 @@ COMMANDS = [
     "finetune",
     "fuse",
     "gnn",
+    "starter",
     "score",
     "stress",
     "eval",

@@ -3,9 +3,10 @@
 import sys
 from typing import Annotated, Literal
 
-from typer import Argument, Option, echo
+from typer import Argument, echo
 
 from botkit.cli import console
+from botkit.cli.options import Mirror
 from botkit.cli.pipes import connect
 from botkit.errors import UsageError
 from botkit.sources.catalogue import DATASETS, HOST, Dataset, dataset_named
@@ -15,9 +16,7 @@ from botkit.streams.jsonl import write_records
 def run(
     action: Annotated[Literal["list", "get"], Argument(metavar="list|get", help="Show the catalogue, or download.")],
     names: Annotated[list[str] | None, Argument(metavar="[NAME]...", help="Datasets.", show_default=False)] = None,
-    mirror: Annotated[
-        str | None, Option(metavar="URL_OR_FOLDER", help="Fetch from here, not from the Bot Repository.")
-    ] = None,
+    mirror: Mirror = None,
 ) -> None:
     """List the published datasets, or download some and print their paths.
 

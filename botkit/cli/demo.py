@@ -37,7 +37,7 @@ def run(
             return
         runtime = runtime_with(jobs)
 
-        from botkit.detectors.tabular import learner
+        from botkit.detectors.auto import learner
         from botkit.detectors.training import train
         from botkit.detectors.trials import Plan
         from botkit.evaluation.evaluate import evaluate

@@ -33,6 +33,13 @@ BaseUrl = Annotated[
     str | None, Option(metavar="URL", help="An OpenAI-compatible server. Without one, nothing leaves the machine.")
 ]
 Table = Annotated[bool, Option("--table", help="Write for people to read, even into a pipe or a file.")]
+Prevalence = Annotated[float | None, Option(metavar="SHARE", help="The share of bots to expect, such as 0.1.")]
+MaxFpr = Annotated[
+    float | None, Option(metavar="SHARE", help="Set the threshold to flag at most this share of held-out humans.")
+]
+Explain = Annotated[bool, Option("--explain", help="Give the top reasons for each score.")]
+Force = Annotated[bool, Option("--force", help="Replace the model that is in --save.")]
+Mirror = Annotated[str | None, Option(metavar="URL_OR_FOLDER", help="Fetch from here, not from the Bot Repository.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Say nothing on stderr but errors.")]
 Debug = Annotated[bool, Option("--debug", help="Show the traceback of an error.")]
 

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from botkit.cli import console, served
-from botkit.cli.options import BaseUrl, Context, Inputs, Jobs, Name, Output, RejectsFile
+from botkit.cli.options import BaseUrl, Context, Explain, Inputs, Jobs, MaxFpr, Name, Output, Prevalence, RejectsFile
 from botkit.cli.pipes import connect
 from botkit.cli.render import PromptInput, Template, chosen_prompts
 from botkit.cli.runtime import runtime_with
@@ -20,7 +20,12 @@ from botkit.streams.jsonl import write_records
 def run(
     inputs: Inputs = None,
     output: Output = None,
-    model: Annotated[Path | None, Option(metavar="DIR", help="A model that a botkit trainer saved.")] = None,
+    model: Annotated[
+        Path | None, Option(metavar="DIR", help="A model that a trainer saved.  [default: the starter model]")
+    ] = None,
+    prevalence: Prevalence = None,
+    max_fpr: MaxFpr = None,
+    explain: Explain = False,
     name: Name = None,
     context: Context = False,
     zero_shot: Annotated[
@@ -50,6 +55,8 @@ def run(
         if zero_shot:
             if model or not (server and llm):
                 raise UsageError("--zero-shot takes a server in --base-url and its model in --llm, and no --model")
+            if prevalence is not None or max_fpr is not None or explain:
+                raise UsageError("--prevalence, --max-fpr and --explain need a trained model, not --zero-shot")
             from botkit.detectors.zero_shot import score_zero_shot
 
             accounts, prompts = read_accounts(inputs or [], pipes.rejects), chosen_prompts(variant, template)
@@ -61,13 +68,15 @@ def run(
             return
         if llm or variant or template or no_cache:
             raise UsageError("--llm, --input, --template and --no-cache go with --zero-shot. A model has its own")
-        if model is None:
-            raise UsageError("name a model with --model DIR. `botkit train --save DIR` makes one")
 
         from botkit.detectors.model import Model
+        from botkit.detectors.policy import Policy
         from botkit.detectors.scoring import score
+        from botkit.detectors.starter import stored_starter
         from botkit.features.reading import read_examples
 
-        loaded = Model.load(model, runtime)
+        loaded = Model.load(model or stored_starter(), runtime).under(Policy(prevalence, max_fpr))
         examples = read_examples(inputs or [], pipes.rejects, console.counted)
-        write_records(score(examples, loaded, name=name, context=context, runtime=runtime), pipes.output)
+        write_records(
+            score(examples, loaded, name=name, context=context, explain=explain, runtime=runtime), pipes.output
+        )

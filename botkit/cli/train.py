@@ -25,6 +25,6 @@ def run(
       botkit unify labelled/* | botkit train --save model | botkit eval
       botkit train accounts.jsonl --method forest --leave-out dataset --seeds 42-46 | botkit eval
     """
-    from botkit.detectors.tabular import learner
+    from botkit.detectors.auto import learner
 
     return learner(method.lower(), listed(blocks))

@@ -4,13 +4,28 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from botkit.cli import console
-from botkit.cli.options import DEFAULT_SEED, Context, Inputs, Jobs, Name, Output, RejectsFile, Seed, listed
+from botkit.cli.options import (
+    DEFAULT_SEED,
+    Context,
+    Explain,
+    Force,
+    Inputs,
+    Jobs,
+    MaxFpr,
+    Name,
+    Output,
+    Prevalence,
+    RejectsFile,
+    Seed,
+    listed,
+)
 from botkit.cli.pipes import connect
 from botkit.cli.runtime import runtime_with
 from botkit.cli.signatures import with_options_of
@@ -36,7 +51,7 @@ def trainer(learner_from: Callable[..., "Learner"]) -> Callable[..., None]:
         save: Annotated[
             Path | None, Option(metavar="DIR", help="Keep the model here.  [default: a new botkit-model folder]")
         ] = None,
-        force: Annotated[bool, Option("--force", help="Replace the model that is in --save.")] = False,
+        force: Force = False,
         folds: Annotated[int | None, Option(min=2, metavar="K", help="Test on each of K folds in turn.")] = None,
         only_fold: Annotated[
             int | None, Option(min=0, metavar="N", help="Test on fold N alone, from 0. --save keeps that fold's model.")
@@ -47,6 +62,9 @@ def trainer(learner_from: Callable[..., "Learner"]) -> Callable[..., None]:
         ] = None,
         seed: Seed = DEFAULT_SEED,
         seeds: Annotated[list[str] | None, Option(metavar="42-46", help="Repeat the run with each seed.")] = None,
+        prevalence: Prevalence = None,
+        max_fpr: MaxFpr = None,
+        explain: Explain = False,
         name: Name = None,
         context: Context = False,
         jobs: Jobs = None,
@@ -56,21 +74,36 @@ def trainer(learner_from: Callable[..., "Learner"]) -> Callable[..., None]:
         with connect(inputs, output, rejects, options.get("emit_features")) as pipes:
             runtime = runtime_with(jobs)
 
+            from botkit.detectors.policy import Policy
             from botkit.detectors.training import train
             from botkit.detectors.trials import Plan
             from botkit.features.reading import read_examples
 
             plan = Plan(folds, listed(leave_out), _seeds(listed(seeds)) or [seed], context, only_fold)
+            policy = Policy(prevalence, max_fpr)
             learner = learner_from(**options)
             learner = replace(learner, name=name or learner.name)
             if save:
                 check_destination(save, force)
             examples = read_examples(inputs or [], pipes.rejects, console.counted)
             emit = partial(_emit_features, pipes.report) if pipes.report else None
-            trained = train(examples, learner, plan, save=save, force=force, runtime=runtime, on_final=emit)
+            trained = train(
+                examples,
+                learner,
+                plan,
+                save=save,
+                force=force,
+                policy=policy,
+                explain=explain,
+                runtime=runtime,
+                on_final=emit,
+            )
             if trained.folder:
                 console.log.info("saved the model in %s", trained.folder)
-            write_records(trained.scores, pipes.output)
+            if (first := next(trained.scores, None)) is None:
+                console.log.warning("there is no test account and no unlabelled account, so there are no scores")
+            else:
+                write_records(chain([first], trained.scores), pipes.output)
 
     return with_options_of(run, learner_from)
 

@@ -1,4 +1,4 @@
-"""Turns a detector's logits into probabilities, and chooses the threshold. Both use validation accounts only."""
+"""Turns a detector's logits into probabilities, and chooses the threshold. Both use held-out accounts only."""
 
 from typing import Self
 
@@ -24,34 +24,36 @@ class Calibration(msgspec.Struct, frozen=True):
     intercept: float
 
     @classmethod
-    def fit(cls, logits: Floats, is_bot: Mask) -> Self:
+    def fit(cls, logits: Floats, is_bot: Mask, weights: Floats | None = None) -> Self:
         from scipy.optimize import minimize
 
         counts = np.where(is_bot, is_bot.sum(), (~is_bot).sum())
         # Platt's softened targets keep a small, separable sample from giving certainty.
         targets = np.where(is_bot, counts + 1, 1) / (counts + 2)
+        weights = np.ones(len(logits)) if weights is None else weights
+        shares = weights / np.bincount(is_bot, weights)[is_bot.astype(int)]
         centre, spread = logits.mean(), logits.std() or 1.0
         design = np.column_stack([(logits - centre) / spread, np.ones(len(logits))])
 
-        def loss(weights: Floats) -> tuple[float, Floats]:
-            fitted = design @ weights
+        def loss(line: Floats) -> tuple[float, Floats]:
+            fitted = design @ line
             losses = np.logaddexp(0, fitted) - targets * fitted
-            return float((losses / counts).sum()), design.T @ ((sigmoid(fitted) - targets) / counts)
+            return float(losses @ shares), design.T @ ((sigmoid(fitted) - targets) * shares)
 
         # The slope stays positive: calibration may flatten a useless detector's scores, but never reverse them.
         slope, intercept = minimize(loss, [1.0, 0.0], jac=True, bounds=[(_SMALLEST_SLOPE, None), (None, None)]).x
         return cls(round(float(slope / spread), 9), round(float(intercept - slope * centre / spread), 9))
 
     def scores(self, logits: Floats) -> Floats:
-        return sigmoid(self.slope * logits + self.intercept).round(DECIMALS)
+        return sigmoid(self.slope * logits + self.intercept)
 
 
-def best_threshold(scores: Floats, is_bot: Mask) -> tuple[float, float]:
+def best_threshold(scores: Floats, is_bot: Mask, weights: Floats | float = 1) -> tuple[float, float]:
     """The threshold with the best macro-F1, and that macro-F1. Of equally good ones, the nearest to a half."""
     levels, level_of = np.unique(scores, return_inverse=True)
-    bots, humans = is_bot.sum(), (~is_bot).sum()
     # Cut k lies above the k lowest levels.
-    missed, cleared = (np.r_[0, np.bincount(level_of, chosen).cumsum()] for chosen in (is_bot, ~is_bot))
+    missed, cleared = (np.r_[0, np.bincount(level_of, chosen * weights).cumsum()] for chosen in (is_bot, ~is_bot))
+    bots, humans = missed[-1], cleared[-1]
     errors = missed + humans - cleared
     macro_f1 = (bots - missed) / (2 * (bots - missed) + errors) + cleared / (2 * cleared + errors)
     below, above = np.r_[levels[0], levels], np.r_[levels, 1.0]

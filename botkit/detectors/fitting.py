@@ -1,4 +1,4 @@
-"""Fits one model: the detector on the training part, and every choice on the validation part."""
+"""Fits one model: the detector on the training part, and every choice on accounts held out from it."""
 
 from collections import Counter
 from dataclasses import replace
@@ -9,10 +9,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from botkit.detectors.calibration import Calibration, best_threshold
+from botkit.detectors.calibration import DECIMALS, Calibration, best_threshold
 from botkit.detectors.evidence import measure_reliance
-from botkit.detectors.method import Learner, Task, method_named
+from botkit.detectors.familiar import save_familiar
+from botkit.detectors.method import Detector, HeldOut, Learner, Task, method_named
 from botkit.detectors.model import ClassCounts, Manifest, Model
+from botkit.detectors.policy import EVEN, Humans, Policy, at_prevalence
 from botkit.detectors.ranges import save_ranges
 from botkit.detectors.trials import Trial
 from botkit.detectors.upstream import keep_upstream
@@ -26,10 +28,10 @@ _LIBRARIES = ("botkit", "numpy", "scikit-learn", "catboost")
 
 
 def fit_model(
-    features: Features, trial: Trial, learner: Learner, weights: Path, runtime: Runtime
+    features: Features, trial: Trial, learner: Learner, weights: Path, runtime: Runtime, policy: Policy
 ) -> tuple[Model, dict[str, Any], Features]:
     """The model, as loaded back from `weights`; its manifest as it would be saved; and `features` as it reads them."""
-    from sklearn.metrics import roc_auc_score
+    from sklearn.metrics import f1_score, roc_auc_score
 
     method, seed = method_named(learner.detector), trial.run["seed"]
     learnt = np.r_[trial.train, trial.val]
@@ -41,16 +43,26 @@ def fit_model(
     prepare = method.preparer(weights, runtime)
     table = prepare(table)
     save_ranges(table, trial.train, weights)
-    method.fit(replace(task, features=table), weights)
+    save_familiar(table, trial.train, weights)
+    held_out = method.fit(replace(task, features=table), weights)
     keep_upstream(features.recipe, weights)
     save_seen(features.rows.take(np.union1d(learnt, np.flatnonzero(features.rows.seen))), weights)
 
     detector = method.load(weights, runtime)
-    logits, is_bot = detector(table, trial.val), table.rows.label[trial.val] == BOT
-    calibration = Calibration.fit(logits, is_bot)
+    logits, is_bot, shares, source, unit = held_out or _validation_part(detector, table, trial.val)
+    calibration = Calibration.fit(logits, is_bot, shares)
     scores = calibration.scores(logits)
-    threshold, macro_f1 = best_threshold(scores, is_bot)
-    figures = {"n": len(is_bot), "bots": is_bot.sum(), "auc": roc_auc_score(is_bot, scores), "macro_f1": macro_f1}
+    Humans(scores[~is_bot], source[~is_bot]).save(weights)
+    threshold, _ = best_threshold(scores.round(DECIMALS), is_bot, shares)
+    operating = Humans.load(weights).operating(policy, EVEN, threshold)
+    flagged = at_prevalence(scores, operating.prevalence).round(DECIMALS) >= operating.threshold
+    figures = {
+        "n": np.count_nonzero(shares),
+        "bots": np.count_nonzero(shares * is_bot),
+        "auc": roc_auc_score(is_bot, scores, sample_weight=shares),
+        "macro_f1": f1_score(is_bot, flagged, average="macro", sample_weight=shares),
+        "recall": np.average(flagged, weights=shares * is_bot),
+    }
     manifest = Manifest(
         method=learner.name,
         detector=learner.detector,
@@ -59,10 +71,12 @@ def fit_model(
         recipe=features.recipe,
         training=_counts_by_dataset(table.rows.take(learnt)),
         platforms=sorted(set(table.rows.platform[learnt]) - {""}),
+        held_out=unit,
         validation={name: round(float(value), 4) for name, value in figures.items()},
         calibration=calibration,
-        threshold=threshold,
+        **operating._asdict(),
         reliance=measure_reliance(table, trial.train, trial.val, detector if method.probed else None),
+        notes=list(learner.notes),
         versions={name: version(name) for name in _LIBRARIES},
     )
     described = msgspec.to_builtins(manifest)
@@ -73,6 +87,11 @@ def fit_model(
         saved,
         replace(table, rows=features.rows),
     )
+
+
+def _validation_part(detector: Detector, table: Features, val: Indices) -> HeldOut:
+    is_bot = table.rows.label[val] == BOT
+    return HeldOut(detector(table, val), is_bot, np.ones(len(val)), np.zeros(len(val), np.intp), "accounts")
 
 
 def _blinded(rows: Rows, learnt: Indices) -> Rows:

@@ -1,14 +1,17 @@
 """The detector of `finetune`: a language model with LoRA adapters, trained to ignore the domain (MGDIL)."""
 
 import logging
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from botkit.detectors.method import Detector, Floats, Learner, Method, Task
-from botkit.errors import BotkitError
+from botkit.detectors.method import Detector, Floats, Learner, Method, Task, WhatIf
+from botkit.detectors.reasons import always
+from botkit.errors import BotkitError, UsageError
 from botkit.features.block import Runtime
 from botkit.features.llm import DETECTOR
 from botkit.features.prompt import PROMPT, SEPARATOR
@@ -19,11 +22,12 @@ from botkit.language.tuning.journal import Journal
 from botkit.language.tuning.options import Preset, TuneOptions, options_from
 from botkit.streams.extras import require_extra
 from botkit.streams.features import Features
-from botkit.streams.rows import BOT, Indices
+from botkit.streams.rows import BOT, Indices, objects
 
 log = logging.getLogger(__name__)
 
 _PROMPTS = "prompts.json"
+_ASKED = "prompts"
 
 
 def _require_libraries() -> None:
@@ -46,13 +50,24 @@ def learner(
     base = locate(options.base, options.revision)
     options = msgspec.structs.replace(options, base=base.name, revision=base.revision)
     log.info("fine-tuning %s on the %s, in %s", base.name, best_device().upper(), options.precision)
-    blocks = {PROMPT: msgspec.to_builtins(prompts) if prompts else {}}
+    chosen = msgspec.to_builtins({"tuning": options, _ASKED: prompts})
     name = "lora" if options.plain else "mgdil"
-    return Learner(name, DETECTOR, msgspec.to_builtins(options), blocks, journal=journal or Journal())
+    return Learner(name, DETECTOR, chosen, {PROMPT: chosen[_ASKED] or {}}, journal=journal or Journal())
 
 
 def _prompts(features: Features, chosen: Indices) -> list[list[str]]:
     return [text.split(SEPARATOR) for text in features.texts[PROMPT][chosen]]
+
+
+def _suited(options: TuneOptions, labels: Indices, domains: Indices) -> TuneOptions:
+    """The options without the terms that these domains cannot support."""
+    if not domains.any() and (options.lambda_adv or options.lambda_con):
+        log.info("there is one domain, so the adversary and the contrastive loss are off. See `split --domain-by`")
+        return msgspec.structs.replace(options, lambda_adv=0.0, lambda_con=0.0)
+    if options.lambda_adv and set(domains[labels == 0]).isdisjoint(domains[labels == 1]):
+        log.info("no domain has both bots and humans, so the adversary is off: hiding the domain would hide the label")
+        return msgspec.structs.replace(options, lambda_adv=0.0)
+    return options
 
 
 def fit(task: Task, weights: Path) -> None:
@@ -60,12 +75,11 @@ def fit(task: Task, weights: Path) -> None:
     from botkit.language.tuning.loop import Lesson
     from botkit.language.tuning.tokens import Form
 
-    features, options = task.features, msgspec.convert(task.options, TuneOptions)
+    features, options = task.features, msgspec.convert(task.options["tuning"], TuneOptions)
     rows, provenance = features.rows, features.recipe.provenance
-    names, domains = np.unique(np.where(rows.domain == "", rows.dataset, rows.domain)[task.train], return_inverse=True)
-    if len(names) == 1 and (options.lambda_adv or options.lambda_con):
-        log.info("there is one domain, so the adversary and the contrastive loss are off. See `split --domain-by`")
-        options = msgspec.structs.replace(options, lambda_adv=0.0, lambda_con=0.0)
+    _, domains = np.unique(np.where(rows.domain == "", rows.dataset, rows.domain)[task.train], return_inverse=True)
+    if task.options[_ASKED] not in (None, provenance.get("render")):
+        raise UsageError("the feature file has its prompts, made in another way. Leave out --input and --template")
     kinds = Prompter(noted_options(provenance, "render", RenderOptions)).kinds
     prompts, labels = _prompts(features, task.train), (rows.label == BOT).astype(np.intp)
     form = Form.of(["wording", *kinds], prompts)
@@ -74,7 +88,16 @@ def fit(task: Task, weights: Path) -> None:
             "every training account has the same prompt, so there is nothing to learn. Try another --input"
         )
     val = _prompts(features, task.val)
-    lesson = Lesson(options, task.seed, form, prompts, labels[task.train], domains, val, labels[task.val])
+    lesson = Lesson(
+        _suited(options, labels[task.train], domains),
+        task.seed,
+        form,
+        prompts,
+        labels[task.train],
+        domains,
+        val,
+        labels[task.val],
+    )
     fit(lesson, task.journal, weights, task.runtime.jobs, task.runtime.progress)
     commands = ("render", "summarize") if "summary" in kinds else ("render",)
     (weights / _PROMPTS).write_bytes(
@@ -102,4 +125,18 @@ def load(weights: Path, runtime: Runtime) -> Detector:
     return logits
 
 
-METHOD = Method(fit, load, probed=False)
+def what_ifs(features: Features) -> Iterator[WhatIf]:
+    """A language model can be asked only what it would say without a part of the prompt."""
+    kinds = ["wording", *Prompter(noted_options(features.recipe.provenance, "render", RenderOptions)).kinds]
+    everyone = np.arange(len(features))
+    prompts = _prompts(features, everyone)
+    for left_out in dict.fromkeys(kind for kind in kinds if kind != "wording"):
+        texts = [
+            SEPARATOR.join(piece * (kind != left_out) for piece, kind in zip(one, kinds, strict=True))
+            for one in prompts
+        ]
+        table = replace(features, texts={PROMPT: objects(texts)})
+        yield WhatIf(left_out, table, everyone, always(f"the {left_out} part of its prompt"))
+
+
+METHOD = Method(fit, load, probed=False, what_ifs=what_ifs)

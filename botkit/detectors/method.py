@@ -1,10 +1,10 @@
 """The interface of a detector. A detector is one module with a `METHOD`, and one line in `METHODS`."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from botkit.errors import UsageError
 from botkit.features.block import Runtime
 from botkit.features.blocks import Wanted
 from botkit.streams.features import Features
-from botkit.streams.rows import Indices
+from botkit.streams.rows import Indices, Mask
 
 Floats = NDArray[np.float64]
 # How much like a bot each of the given rows is, as a logit. The protocol calibrates it and finds the threshold.
@@ -37,6 +37,29 @@ class Task:
     journal: Any = None
 
 
+class HeldOut(NamedTuple):
+    """Logits of accounts that they were not fitted on. Calibration and the threshold are chosen on these."""
+
+    logits: Floats
+    is_bot: Mask
+    # An account of weight zero counts only towards the rate of false alarms.
+    weights: Floats
+    source: Indices
+    # What was held out: "accounts", "folds" or "sources".
+    unit: str
+
+
+class WhatIf(NamedTuple):
+    """A table in which one thing is changed, for `--explain`."""
+
+    feature: str
+    table: Features
+    # The rows that the change touches.
+    rows: Indices
+    # A row's own value, and that in plain words.
+    describe: Callable[[int], tuple[float | str | None, str]]
+
+
 @dataclass(frozen=True)
 class Stage:
     """A change of columns that is fitted before the detector, and kept in the same folder."""
@@ -48,7 +71,8 @@ class Stage:
 @dataclass(frozen=True)
 class Method:
     # Writes weights into an empty folder, with no pickles, and the same bytes for the same task.
-    fit: Callable[[Task, Path], None]
+    # One that validates itself returns what it held out. Otherwise the validation part is used.
+    fit: Callable[[Task, Path], HeldOut | None]
     # Reads them. Test accounts are scored by what this returns, so the evaluated model is the saved one.
     load: Callable[[Path, Runtime], Detector]
     # Whether a score depends on other accounts, so that `score` must read the whole stream first.
@@ -58,6 +82,8 @@ class Method:
     # Whether it keeps its training graph's DeepWalk vectors and places new accounts among them. If not, it sees none.
     places_accounts: bool = False
     stage: Stage | None = None
+    # For a detector that does not read columns: the changes that explain its scores.
+    what_ifs: Callable[[Features], Iterable[WhatIf]] | None = None
 
     def preparer(self, weights: Path, runtime: Runtime) -> Prepare:
         return self.stage.load(weights, runtime) if self.stage else lambda features: features
@@ -79,10 +105,15 @@ class Learner:
     excluded: Collection[str] = ()
     # Where a slow detector keeps its checkpoints and logs. No part of the model, it is cleared once that is kept.
     journal: Any = None
+    # The share of labelled accounts that must have a default block for it to be used.
+    least_share: float = 0
+    # What the training labels mean, for whoever uses the model.
+    notes: Sequence[str] = ()
 
 
 # The name of the detector, as model.json has it, and its module in this package.
 METHODS = {
+    "auto": "auto",
     "tabular": "tabular",
     "fusion": "fusion",
     "language-model": "language_model",
@@ -98,8 +129,8 @@ def method_named(name: str) -> Method:
 
 
 def _without_deepwalk(method: Method) -> Method:
-    def fit(task: Task, weights: Path) -> None:
-        method.fit(replace(task, features=task.features.without_deepwalk()), weights)
+    def fit(task: Task, weights: Path) -> HeldOut | None:
+        return method.fit(replace(task, features=task.features.without_deepwalk()), weights)
 
     def load(weights: Path, runtime: Runtime) -> Detector:
         detector = method.load(weights, runtime)

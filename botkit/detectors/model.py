@@ -1,24 +1,31 @@
 """A fitted model: what `model.json` says of it, and the verdicts that it gives."""
 
 from collections.abc import Iterator
+from copy import copy
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import msgspec
 import numpy as np
 
-from botkit.detectors.calibration import Calibration
+from botkit.detectors.calibration import DECIMALS, Calibration
 from botkit.detectors.evidence import Evidence, Reliance
-from botkit.detectors.method import Detector, Prepare, method_named
+from botkit.detectors.familiar import Familiar
+from botkit.detectors.method import Detector, Floats, Prepare, method_named
+from botkit.detectors.policy import EVEN, Humans, Policy, at_prevalence
+from botkit.detectors.ranges import load_ranges
+from botkit.detectors.reasons import reasons
 from botkit.features.block import Runtime
 from botkit.streams.features import Features, Recipe
 from botkit.streams.inputs import DAMAGE, PathLike
 from botkit.streams.model_folder import damaged_model, open_folder
-from botkit.streams.rows import BOT, UNKNOWN, Indices, Rows
+from botkit.streams.rows import BOT, LISTS, UNKNOWN, Indices, Rows
 from botkit.streams.scores import Run, Score
 from botkit.streams.seen import Seen
 
-_PASSED_ON = ("id", "platform", "handle", "dataset", "also_in", "domain", "split", "observed_at")
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+_PASSED_ON = ("id", "platform", "handle", "dataset", "also_in", "domain", "split", "observed_at", "platform_labels")
 
 
 class ClassCounts(msgspec.Struct, frozen=True):
@@ -36,11 +43,17 @@ class Manifest(msgspec.Struct, frozen=True):
     # The accounts that it was fitted and validated on, by dataset. One in several datasets counts in each.
     training: dict[str, ClassCounts]
     platforms: list[str]
+    # What was held out to calibrate it, choose its threshold and measure it.
+    held_out: str
     validation: dict[str, float]
     calibration: Calibration
-    threshold: float
+    prevalence: Share
+    threshold: Share
+    false_positive_rate: Share
     reliance: dict[str, Reliance]
     versions: dict[str, str]
+    # What its training labels mean, where that is known.
+    notes: list[str] = []
     fingerprint: str = ""
 
 
@@ -57,8 +70,8 @@ def who_is_scored(rows: Rows) -> Iterator[Any]:
     """The start of each row's score: the fields that are passed on from its account."""
     for label, *known in zip(rows.label.tolist(), *(getattr(rows, key) for key in _PASSED_ON), strict=True):
         record = {key: value for key, value in zip(_PASSED_ON, known, strict=True) if value}
-        if "also_in" in record:
-            record["also_in"] = list(record["also_in"])
+        for key in record.keys() & LISTS:
+            record[key] = list(record[key])
         if label != UNKNOWN:
             record["label"] = "bot" if label == BOT else "human"
         yield record
@@ -72,6 +85,7 @@ class Model:
         self.detector = detector
         self.weights = weights
         self._seen = Seen(weights)
+        self._familiar = Familiar(weights)
 
     @classmethod
     def load(cls, folder: PathLike, runtime: Runtime | None = None) -> Self:
@@ -82,34 +96,65 @@ class Model:
         except (*DAMAGE, ValueError, KeyError, FileNotFoundError) as error:
             raise damaged_model(Path(folder), error) from error
 
-    def verdicts(self, features: Features, chosen: Indices, run: Run, evidence: Evidence) -> Iterator[Score]:
+    def under(self, policy: Policy) -> Self:
+        """The same model, for another prevalence or rate of false alarms."""
+        changed, manifest = copy(self), self.manifest
+        if policy != Policy():
+            operating = Humans.load(self.weights).operating(policy, manifest.prevalence, manifest.threshold)
+            changed.manifest = msgspec.structs.replace(manifest, **operating._asdict())
+        return changed
+
+    def _scores(self, features: Features, chosen: Indices) -> Floats:
+        return at_prevalence(
+            self.manifest.calibration.scores(self.detector(features, chosen)), self.manifest.prevalence
+        )
+
+    def verdicts(
+        self, features: Features, chosen: Indices, run: Run, evidence: Evidence, explain: bool = False
+    ) -> Iterator[Score]:
         """The scores of some rows. The detector has done its work by the time this returns."""
         if not len(chosen):
             return iter(())
-        part = features.take(chosen)
+        part, manifest = features.take(chosen), self.manifest
         judged = evidence.judge(part)
-        scorable = np.array([bool(kinds) for kinds, _ in judged])
-        scores = np.full(len(chosen), np.nan)
-        if scorable.any():
-            scores[scorable] = self.manifest.calibration.scores(self.detector(features, chosen[scorable]))
-        rows, manifest = part.rows, self.manifest
-        seen = rows.seen | self._seen.among(rows)
+        scorable = np.flatnonzero([bool(kinds) for kinds, _ in judged])
+        scores, explained = np.full(len(chosen), np.nan), {}
+        if len(scorable):
+            scores[scorable] = self._scores(features, chosen[scorable]).round(DECIMALS)
+            if explain:
+                method, ranges = method_named(manifest.detector), load_ranges(self.weights)
+                found = reasons(features, chosen[scorable], self._scores, method, ranges)
+                explained = dict(zip(scorable.tolist(), found, strict=True))
+        seen = (part.rows.seen | self._seen.among(part.rows)).tolist()
+        strange = self._familiar.strangers(part).tolist()
+        of_model = {
+            "method": manifest.method,
+            "model": manifest.fingerprint,
+            "trained_on": list(filter(None, manifest.training)),
+        }
+        of_model |= {"false_positive_rate": manifest.false_positive_rate}
+        of_model |= {"prevalence": manifest.prevalence} if manifest.prevalence != EVEN else {}
 
-        def verdict(record: Any, score: float, was_seen: bool, judgement: tuple[list[str], list[str]]) -> Any:
-            kinds, lacking = judgement
+        def verdict(row: int, record: Any, score: float) -> Any:
+            kinds, lacking = judged[row]
             warnings = [] if kinds else ["too little is known of this account to score it"]
             if lacking:
                 warnings.append(f"lacks what the model relies on: {', '.join(lacking)}")
+            if kinds and strange[row]:
+                warnings.append("unlike any account that the model learnt from")
+            if manifest.platforms and (platform := record.get("platform")) and platform not in manifest.platforms:
+                warnings.append(f"the model never saw the platform {platform}")
             record |= {
                 "score": score if kinds else None,
                 "prediction": ("bot" if score >= manifest.threshold else "human") if kinds else None,
                 "threshold": manifest.threshold,
                 "evidence": list(kinds),
                 "warnings": warnings,
-                "method": manifest.method,
-                "model": manifest.fingerprint,
+                **of_model,
                 "run": dict(run),
             }
-            return record | {"seen": True} if was_seen else record
+            if explain:
+                record["reasons"] = explained.get(row, [])
+            return record | {"seen": True} if seen[row] else record
 
-        return map(verdict, who_is_scored(rows), scores.tolist(), seen.tolist(), judged)
+        return map(verdict, range(len(chosen)), who_is_scored(part.rows), scores.tolist())

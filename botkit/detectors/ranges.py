@@ -1,4 +1,4 @@
-"""What each column was like in training: its range, and its mean and deviation among humans."""
+"""What each column was like in training: its range, and what is usual among humans."""
 
 import warnings
 from collections.abc import Mapping
@@ -22,18 +22,20 @@ class Ranges(NamedTuple):
     high: Matrix
     human_mean: Matrix
     human_deviation: Matrix
+    human_median: Matrix
 
     @classmethod
     def of(cls, values: Matrix, labels: np.typing.NDArray[np.int8]) -> Self:
         humans = values[labels == HUMAN].astype(np.float64)
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            found = np.fmin.reduce(values), np.fmax.reduce(values), np.nanmean(humans, 0), np.nanstd(humans, 0)
-        return cls(*np.array(found, np.float32))
+            usual = np.nanmean(humans, 0), np.nanstd(humans, 0), np.nanquantile(humans, 0.5, 0, method="lower")
+        return cls(*np.array([np.fmin.reduce(values), np.fmax.reduce(values), *usual], np.float32))
 
 
 def min_max(values: Matrix, low: Matrix, high: Matrix) -> Matrix:
     """CB-MTE's Eq. 10."""
-    return (values - low) / (high - low + np.float32(_EPSILON))
+    scaled: Matrix = (values - low) / (high - low + np.float32(_EPSILON))
+    return scaled
 
 
 def save_ranges(features: Features, train: Indices, weights: Path) -> None:

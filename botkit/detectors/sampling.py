@@ -18,6 +18,14 @@ def shuffled(rows: Rows, chosen: Indices, salt: str) -> Indices:
     return chosen[np.argsort(identity_hashes(zip(rows.platform[chosen], rows.id[chosen], strict=True), salt))]
 
 
+def ranks_within(groups: Indices) -> Indices:
+    """For each row, how many earlier rows are in its group."""
+    order = np.argsort(groups, kind="stable")
+    ranks = np.empty(len(groups), np.intp)
+    ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return ranks
+
+
 def evenly(line: Indices, size: int) -> Indices:
     if size >= len(line):
         return line

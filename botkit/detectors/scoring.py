@@ -24,7 +24,13 @@ log = logging.getLogger(__name__)
 
 
 def score(
-    examples: Examples, model: Model, *, name: str | None = None, context: bool = False, runtime: Runtime | None = None
+    examples: Examples,
+    model: Model,
+    *,
+    name: str | None = None,
+    context: bool = False,
+    explain: bool = False,
+    runtime: Runtime | None = None,
 ) -> Iterator[Score]:
     """A score for each account, in order. Bystanders are left out unless `context`, and synthetic accounts always."""
     evidence = Evidence(model.manifest.reliance)
@@ -35,7 +41,7 @@ def score(
         chosen = np.flatnonzero((context | ~rows.context) & ~rows.synthetic)
         counts["bystanders"] += 0 if context else int(rows.context.sum())
         platforms.update(rows.platform[chosen])
-        for verdict in model.verdicts(features, chosen, {"seed": model.manifest.seed}, evidence):
+        for verdict in model.verdicts(features, chosen, {"seed": model.manifest.seed}, evidence, explain):
             counts[verdict["prediction"]] += 1
             counts["seen"] += "seen" in verdict
             verdict["method"] = name or verdict["method"]
@@ -87,7 +93,11 @@ def _report(counts: Counter[str | None], model: Model, platforms: set[str]) -> N
         "seen": "that the model learnt from, marked as seen",
         "bystanders": "bystanders passed over (--context scores them)",
     }
-    said = [f"flagged {counts['bot']:,} of {scored:,} accounts at threshold {model.manifest.threshold:.3f}"]
+    rate = model.manifest.false_positive_rate
+    said = [
+        f"flagged {counts['bot']:,} of {scored:,} accounts at threshold {model.manifest.threshold:.3f}",
+        f"expect about {rate * scored:,.0f} false alarms if nearly all are human ({rate:.1%} of held-out humans)",
+    ]
     log.info("%s", "; ".join(said + [f"{counts[key]:,} {note}" for key, note in notes.items() if counts[key]]))
     if (known := model.manifest.platforms) and (new := platforms.difference(known)):
         log.warning("the model learnt from %s, and never saw %s", ", ".join(known), ", ".join(sorted(new)))

@@ -21,11 +21,10 @@ _SETTINGS = "tabular.json"
 _WORDS = "words_{}"
 
 
-def learner(method: str = "auto", blocks: Sequence[str] = ()) -> Learner:
-    """What `botkit train --method METHOD --with BLOCKS` fits."""
-    classifier = "catboost" if method == "auto" else method
-    classifier_named(classifier)
-    return Learner(method, "tabular", {"classifier": classifier}, blocks_named(blocks))
+def learner(method: str, blocks: Sequence[str] = ()) -> Learner:
+    """What `botkit train` fits for any --method but auto."""
+    classifier_named(method)
+    return Learner(method, "tabular", {"classifier": method}, blocks_named(blocks))
 
 
 def _matrix(features: Features, word_columns: list[Floats]) -> Matrix:

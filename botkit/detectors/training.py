@@ -15,6 +15,7 @@ from botkit.detectors.evidence import Evidence, has_evidence
 from botkit.detectors.fitting import fit_model
 from botkit.detectors.method import Learner, method_named
 from botkit.detectors.model import Manifest, Model
+from botkit.detectors.policy import Policy
 from botkit.detectors.trials import Plan, Trial, Trials
 from botkit.errors import BotkitError, UsageError
 from botkit.features.block import Runtime
@@ -31,6 +32,11 @@ from botkit.streams.scores import Score
 log = logging.getLogger(__name__)
 
 _FEW_TO_VALIDATE = 10
+_HELD_OUT = {
+    "accounts": "validation accounts",
+    "folds": "accounts out of fold",
+    "sources": "accounts of held-out sources",
+}
 
 
 class Trained(NamedTuple):
@@ -46,6 +52,8 @@ def train(
     *,
     save: PathLike | None = None,
     force: bool = False,
+    policy: Policy | None = None,
+    explain: bool = False,
     runtime: Runtime | None = None,
     on_final: Callable[[Model, Features], None] | None = None,
 ) -> Trained:
@@ -69,10 +77,10 @@ def train(
         kept = final if folder or not planned.rotates else None
         scores, manifest = [], {}
         for number, trial in enumerate(trials):
-            model, saved, table = fit_model(features, trial, learner, stage / str(number), runtime)
+            model, saved, table = fit_model(features, trial, learner, stage / str(number), runtime, policy or Policy())
             _report(features, trial, model.manifest, several=len(trials) > 1)
             evidence = Evidence(model.manifest.reliance)
-            scores.append(model.verdicts(_marked_as_tested(table, trial), trial.scored, trial.run, evidence))
+            scores.append(model.verdicts(_marked_as_tested(table, trial), trial.scored, trial.run, evidence, explain))
             evidence.warn_of_rare_fields()
             if on_final and number == final:
                 on_final(model, table)
@@ -85,8 +93,6 @@ def train(
             folder = model_folder.keep(manifest, stage / str(kept), folder, force)
     if learner.journal:
         learner.journal.clear()
-    if not any(len(trial.scored) for trial in trials):
-        log.warning("there is no test account and no unlabelled account, so there are no scores to write")
     return Trained(chain.from_iterable(scores), folder)
 
 
@@ -95,7 +101,9 @@ def _features(examples: Examples, learner: Learner, runtime: Runtime) -> Feature
     if not isinstance(examples, Features):
         if learner.blocks:
             return embed(examples, build_blocks(learner.blocks, runtime), with_edges=uses_graph)
-        return embed_supported(examples, learner.default_blocks, runtime, with_edges=uses_graph)
+        return embed_supported(
+            examples, learner.default_blocks, runtime, with_edges=uses_graph, least_share=learner.least_share
+        )
     if missing := [name for name in learner.blocks or () if name not in examples.blocks]:
         raise UsageError(
             f"the feature file has no block {missing[0]}, only {', '.join(examples.blocks)}. "
@@ -143,17 +151,17 @@ def _marked_as_tested(features: Features, trial: Trial) -> Features:
 def _report(features: Features, trial: Trial, manifest: Manifest, several: bool) -> None:
     figures = manifest.validation
     run = ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in trial.run.items())
+    learnt = trial.train if manifest.held_out == "accounts" else np.r_[trial.train, trial.val]
     log.info(
-        "%s%s learnt from %s; on %s validation accounts, AUC %.3f and macro-F1 %.3f at threshold %.3f",
+        "%s%s learnt from %s; on %s %s, AUC %.3f and macro-F1 %.3f at threshold %.3f",
         f"{run}: " if several else "",
         manifest.method,
-        parts.class_counts(features.rows, trial.train),
-        f"{len(trial.val):,}",
+        parts.class_counts(features.rows, learnt),
+        f"{figures['n']:,.0f}",
+        _HELD_OUT[manifest.held_out],
         figures["auc"],
         figures["macro_f1"],
         manifest.threshold,
     )
-    if min(figures["bots"], figures["n"] - figures["bots"]) < _FEW_TO_VALIDATE and not several:
-        log.warning(
-            "with %s to validate on, scores and threshold are rough", parts.class_counts(features.rows, trial.val)
-        )
+    if (fewest := min(figures["bots"], figures["n"] - figures["bots"])) < _FEW_TO_VALIDATE and not several:
+        log.warning("with only %d of one class to validate on, scores and threshold are rough", fewest)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from botkit.detectors.method import Floats
+from botkit.detectors.sampling import ranks_within
 from botkit.streams.rows import Indices, Mask, Objects
 from botkit.streams.text import words_in
 
@@ -33,8 +34,10 @@ def word_logits(texts: Objects, weights: NDArray[np.float32]) -> Floats:
     return logits
 
 
-def fit_words(texts: Objects, is_bot: Mask) -> tuple[NDArray[np.float32], Floats] | None:
-    """The weight of each bucket, and each text's logit from a model that never saw it; None for too few texts.
+def fit_words(
+    texts: Objects, is_bot: Mask, folds: Indices | None = None, weights: Floats | None = None
+) -> tuple[NDArray[np.float32], Floats] | None:
+    """The weight of each bucket, and each text's logit from a model that never saw its fold; None for too few texts.
 
     A classifier trained on in-sample logits would trust them far more than they deserve.
     """
@@ -48,17 +51,24 @@ def fit_words(texts: Objects, is_bot: Mask) -> tuple[NDArray[np.float32], Floats
         return None
     used, columns = np.unique(buckets, return_inverse=True)
     matrix = csr_matrix((values, (rows, columns)), (len(labels), len(used)))
+    shares = np.ones(len(labels)) if weights is None else weights[known]
+    # A long text spreads its unit length over many words, so each needs more room.
+    room = max(1.0, (len(buckets) / len(labels)) ** 0.5 / 4)
 
     def fitted(chosen: Mask) -> Floats:
-        model = LogisticRegression(solver="liblinear", dual=True, class_weight="balanced", random_state=0, max_iter=300)
-        weights: Floats = model.fit(matrix[chosen], labels[chosen]).coef_[0]
-        return weights
+        classes = np.bincount(labels[chosen], shares[chosen], 2)
+        if not classes.all():
+            return np.zeros(len(used))
+        balanced = shares[chosen] * (classes.mean() / classes)[labels[chosen].astype(int)]
+        model = LogisticRegression(C=room, solver="liblinear", dual=True, tol=0.01, random_state=0, max_iter=300)
+        found: Floats = model.fit(matrix[chosen], labels[chosen], balanced).coef_[0]
+        return found
 
-    folds = np.where(labels, labels.cumsum(), (~labels).cumsum()) % _FOLDS
+    fold_of = ranks_within(labels.astype(np.intp)) % _FOLDS if folds is None else folds[known]
     held_out, logits = np.empty(len(labels)), np.full(len(texts), np.nan)
-    for fold in range(_FOLDS):
-        held_out[folds == fold] = matrix[folds == fold] @ fitted(folds != fold)
+    for fold in np.unique(fold_of):
+        held_out[fold_of == fold] = matrix[fold_of == fold] @ fitted(fold_of != fold)
     logits[known] = held_out
-    weights = np.zeros(_BUCKETS, np.float32)
-    weights[used] = fitted(np.ones(len(labels), bool))
-    return weights, logits
+    found = np.zeros(_BUCKETS, np.float32)
+    found[used] = fitted(np.ones(len(labels), bool))
+    return found, logits

@@ -15,6 +15,8 @@ BLOCKS = {
     "text": "text",
     "graph": "graph",
     "structure": "structure",
+    "activity": "activity",
+    "neighbours": "neighbours",
     "prompt": "prompt",
     "llm": "llm",
 }

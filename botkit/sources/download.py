@@ -32,15 +32,20 @@ def get_datasets(names: Sequence[str], mirror: str | None = None, progress: Prog
         _check_available(dataset)
     if mirror and not _is_url(mirror) and not Path(mirror).is_dir():
         raise UsageError(f"--mirror {mirror} is neither a folder nor an http or https address")
+    for dataset in datasets:
+        show_terms(dataset)
     paths = []
     for dataset in datasets:
-        log.info("%s, by %s. Terms: %s", dataset.name, dataset.credit, dataset.terms)
         path = cache_folder("datasets") / str(dataset.archive)
         if not _is_cached(path, dataset):
             with progress(dataset.name, dataset.bytes) if progress else nullcontext(lambda _: None) as advance:
                 _fetch(dataset, mirror or HOST, path, advance)
         paths.append(path)
     return paths
+
+
+def show_terms(dataset: Dataset) -> None:
+    log.info("%s, by %s. Terms: %s", dataset.name, dataset.credit, dataset.terms)
 
 
 def _check_available(dataset: Dataset) -> None:

@@ -14,7 +14,7 @@ from botkit.errors import BotkitError
 from botkit.streams import jsonl
 from botkit.streams.features import Edges, Features, Recipe
 from botkit.streams.inputs import DAMAGE, Input, Meter, damaged, seekable
-from botkit.streams.rows import FLAGS, STRINGS, Objects, Rows, objects
+from botkit.streams.rows import FLAGS, LISTS, STRINGS, Objects, Rows, objects
 from botkit.streams.versions import check_version
 
 FORMAT_VERSION = 1
@@ -32,11 +32,19 @@ def _strings(key: str, values: Objects | list[str]) -> np.ndarray[Any, Any]:
     return np.array(values, str)
 
 
+def _joined(names: tuple[str, ...]) -> str:
+    return ",".join(name.replace("%", "%25").replace(",", "%2C") for name in names)
+
+
+def _parted(names: str) -> tuple[str, ...]:
+    return tuple(map(unquote, names.split(","))) if names else ()
+
+
 def write_features(features: Features, file: IO[bytes]) -> None:
     rows = features.rows
-    also_in = [",".join(name.replace("%", "%25").replace(",", "%2C") for name in names) for names in rows.also_in]
     arrays: dict[str, Any] = {key: _strings(key, getattr(rows, key)) for key in STRINGS}
-    arrays |= {"also_in": _strings("also_in", also_in)} | {key: getattr(rows, key) for key in ("label", "fold", *FLAGS)}
+    arrays |= {key: _strings(key, list(map(_joined, getattr(rows, key)))) for key in LISTS}
+    arrays |= {key: getattr(rows, key) for key in ("label", "fold", *FLAGS)}
     for name, values in features.blocks.items():
         arrays |= {name: values, f"{name}_names": np.array(features.recipe.blocks[name].names, str)}
     if edges := features.edges:
@@ -71,12 +79,8 @@ def read_features(opened: Input) -> Features:
 def _features(arrays: Mapping[str, Any], recipe: Recipe) -> Features:
     columns = {key: arrays[key].astype(str).astype(object) for key in STRINGS}
     columns |= {key: arrays[key].astype(bool) for key in FLAGS}
-    also_in = [
-        tuple(map(unquote, names.split(","))) if names else () for names in arrays["also_in"].astype(str).tolist()
-    ]
-    rows = Rows(
-        **columns, also_in=objects(also_in), label=arrays["label"].astype(np.int8), fold=arrays["fold"].astype(np.int32)
-    )
+    columns |= {key: objects(list(map(_parted, arrays[key].astype(str).tolist()))) for key in LISTS}
+    rows = Rows(**columns, label=arrays["label"].astype(np.int8), fold=arrays["fold"].astype(np.int32))
     texts = msgspec.json.decode(arrays["texts"].tobytes(), type=dict[str, list[str | None]])
     edges = None
     if "edge_index" in arrays:

@@ -19,6 +19,7 @@ Objects = NDArray[np.object_]
 BOT, HUMAN, UNKNOWN = 1, 0, -1
 LABEL_CODES = {"bot": BOT, "human": HUMAN, None: UNKNOWN}
 STRINGS = ("id", "platform", "handle", "dataset", "domain", "split", "observed_at")
+LISTS = ("also_in", "platform_labels")
 FLAGS = ("context", "synthetic", "seen", "has_edges")
 
 
@@ -45,6 +46,7 @@ class Rows:
     observed_at: Objects
     # A tuple of names in each row.
     also_in: Objects
+    platform_labels: Objects
     label: NDArray[np.int8]
     fold: NDArray[np.int32]
     context: Mask
@@ -60,6 +62,7 @@ class Rows:
         columns |= {
             "handle": objects([one.get("profile", {}).get("handle", "") for one in accounts]),
             "also_in": objects([tuple(one.get("also_in", ())) for one in accounts]),
+            "platform_labels": objects([tuple(one.get("profile", {}).get("platform_labels", ())) for one in accounts]),
             "label": np.array([LABEL_CODES[one.get("label")] for one in accounts], np.int8),
             "fold": np.array([one.get("fold", UNKNOWN) for one in accounts], np.int32),
             "has_edges": np.array(["edges" in one for one in accounts], bool),

@@ -21,6 +21,14 @@ class Run(TypedDict, total=False):
     condition: str
 
 
+class Reason(TypedDict):
+    feature: str
+    value: float | str | None
+    # The score, less what it would be if this feature were ordinary.
+    effect: float
+    text: str
+
+
 class Score(TypedDict, total=False):
     id: Required[Id]
     platform: str
@@ -40,6 +48,11 @@ class Score(TypedDict, total=False):
     model: str
     run: Run
     seen: bool
+    platform_labels: list[str]
+    trained_on: list[str]
+    prevalence: Probability
+    false_positive_rate: Probability
+    reasons: list[Reason]
 
 
 def check_score(record: Any) -> Score:

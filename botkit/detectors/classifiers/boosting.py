@@ -1,6 +1,8 @@
 """CatBoost, stopped early on the validation part."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import catboost
 import numpy as np
@@ -12,10 +14,18 @@ _FILE = "classifier.cbm"
 _SETTINGS = {"iterations": 600, "learning_rate": 0.1, "depth": 6, "border_count": 64, "early_stopping_rounds": 40}
 
 
+def new_catboost(settings: Mapping[str, Any], seed: int, jobs: int) -> Any:
+    fixed = {"random_seed": seed, "thread_count": jobs, "allow_writing_files": False, "verbose": 0}
+    return catboost.CatBoost({"loss_function": "Logloss", **settings, **fixed})
+
+
 def _fit(sample: Sample, weights: Path) -> None:
-    fixed = {"loss_function": "Logloss", "random_seed": sample.seed, "thread_count": sample.jobs}
-    model = catboost.CatBoost(_SETTINGS | dict(sample.settings) | fixed | {"allow_writing_files": False, "verbose": 0})
+    model = new_catboost(_SETTINGS | dict(sample.settings), sample.seed, sample.jobs)
     model.fit(sample.train, sample.train_is_bot.astype(int), eval_set=(sample.val, sample.val_is_bot.astype(int)))
+    save_catboost(model, weights)
+
+
+def save_catboost(model: Any, weights: Path) -> None:
     # The metadata holds the time and a random id, which would give one model many fingerprints.
     metadata = model.get_metadata()
     for key in list(metadata.keys()):

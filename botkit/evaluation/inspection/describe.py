@@ -122,14 +122,27 @@ def describe_model(folder: PathLike) -> Description:
     manifest, _ = read_manifest(folder)
     described = msgspec.to_builtins(manifest)
     relied = sorted(manifest.reliance.items(), key=lambda item: -item[1].weight)
-    noted = [
-        "its validation figures come from the datasets that it learnt from. Expect less on accounts from elsewhere"
-    ]
+    noted = list(manifest.notes)
+    if manifest.held_out != "sources":
+        noted.append("its validation figures come from the datasets that it learnt from. Expect less elsewhere")
     if manifest.validation["n"] < _FEW_VALIDATED:
         noted.append(f"its calibration and threshold rest on only {manifest.validation['n']:.0f} accounts")
     if relied[0][1].weight > 0.5 and relied[0][0].startswith(("profile.", "extra.")):
         noted.append(f"it relies mostly on one field, {relied[0][0]}")
-    shown = ("method", "fingerprint", "options", "seed", "platforms", "training", "validation", "threshold", "versions")
+    shown = (
+        "method",
+        "fingerprint",
+        "options",
+        "seed",
+        "platforms",
+        "training",
+        "held_out",
+        "validation",
+        "prevalence",
+        "threshold",
+        "false_positive_rate",
+        "versions",
+    )
     return {
         "kind": "model",
         **{key: described[key] for key in shown},

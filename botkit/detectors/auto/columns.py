@@ -1,0 +1,75 @@
+"""What `auto` looks at, and what it is told in advance."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from botkit.streams.features import Features, Matrix
+from botkit.streams.rows import Objects, objects
+
+# These tell when an account was made or collected, or what language it speaks, and not whether it is automated.
+_IGNORED = re.compile(
+    r"age_days|days_since_last_post|emoji_count|default_profile|protected|profile_\w+|time_zone_present"
+    r"|utc_offset_present|lang_\w+(=\w+)?|url_category_\w+=\w+|location_generic_flag|has_(email|phone)_in_desc"
+)
+_COUNTS = {
+    "followers": "followers_count",
+    "following": "friends_count",
+    "posts": "statuses_count",
+    "likes": "favourites_count",
+    "listed": "listed_count",
+}
+_RATIOS = (
+    ("followers", "following"),
+    ("posts", "followers"),
+    ("posts", "following"),
+    ("likes", "posts"),
+    ("likes", "followers"),
+    ("likes", "following"),
+    ("listed", "followers"),
+)
+# Where more can only mean more like a bot (1), or only less (-1), whatever one dataset happens to show.
+DIRECTIONS = {
+    **dict.fromkeys(["favourites_count", "likes_per_day", "likes/posts", "likes/followers", "likes/following"], -1),
+    **dict.fromkeys(["verified", "geo_enabled", "location_present", "desc_length"], -1),
+    **dict.fromkeys(["posts_per_day", "following_per_day", "posts/followers", "lopsided"], 1),
+    **dict.fromkeys(["default_profile_image", "screen_name_digit_ratio", "has_promo_keyword_in_desc"], 1),
+    **dict.fromkeys(["repeated_text_share", "post_similarity", "top_gap_share", "top_opening_share"], 1),
+}
+_OTHER_SCRIPTS = re.compile(r"[^\W\x00-\u024f]+|[\u0300-\u1dff\u3000-\u303f\uff00-\uffef]+")
+
+
+class Column(NamedTuple):
+    values: Matrix
+    sources: frozenset[str]
+
+
+def numbers(features: Features) -> dict[str, Column]:
+    """Each on a log scale, where the random cuts of extra trees fall usefully. A feature in two blocks comes once."""
+    found = {}
+    for name, block in features.recipe.blocks.items():
+        values = np.ascontiguousarray(features.blocks[name].T)
+        for column, row, sources in zip(block.names, values, block.sources, strict=True):
+            if name.startswith("extra.") or not (_IGNORED.fullmatch(column) or column == "ff_ratio"):
+                unit = np.float32(0.001 if column.endswith("_per_day") else 1)
+                found[column] = Column(np.copysign(np.log1p(np.abs(row) / unit), row), frozenset(sources))
+    return with_ratios(found)
+
+
+def with_ratios(found: dict[str, Column]) -> dict[str, Column]:
+    for above, below in _RATIOS:
+        if (first := found.get(_COUNTS[above])) and (second := found.get(_COUNTS[below])):
+            found[f"{above}/{below}"] = Column(first.values - second.values, first.sources | second.sources)
+    if balance := found.get("followers/following"):
+        found["lopsided"] = balance._replace(values=np.abs(balance.values))
+    return found
+
+
+def texts(features: Features, name: str) -> Objects:
+    """In a bio, any word of another script reads as one common English word, so that no script can count as a sign."""
+    if name != "description":
+        return features.texts[name]
+    return objects(
+        [bio if not bio or bio.isascii() else _OTHER_SCRIPTS.sub(" and ", bio) for bio in features.texts[name]]
+    )

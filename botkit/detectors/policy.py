@@ -1,0 +1,90 @@
+"""What the user decides about scores: how common bots are, and how many humans may be flagged."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from botkit.detectors.calibration import DECIMALS
+from botkit.detectors.method import Floats
+from botkit.errors import BotkitError, UsageError
+from botkit.streams.rows import Indices
+
+EVEN = 0.5
+_FILE = "humans.npz"
+_STEP = 10.0**-DECIMALS
+_CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class Policy:
+    """None leaves a choice to the model."""
+
+    prevalence: float | None = None
+    max_fpr: float | None = None
+
+    def __post_init__(self) -> None:
+        for option, share in (("--prevalence", self.prevalence), ("--max-fpr", self.max_fpr)):
+            if share is not None and not 0 < share < 1:
+                raise UsageError(f"{option} is a share between 0 and 1, such as 0.05; not {share:g}")
+
+
+def at_prevalence(scores: Floats, prevalence: float, before: float = EVEN) -> Floats:
+    """By Bayes' rule."""
+    odds = prevalence / (1 - prevalence) * (1 - before) / before
+    return scores * odds / (scores * odds + 1 - scores)
+
+
+class Operating(NamedTuple):
+    prevalence: float
+    threshold: float
+    # The share of held-out humans that the threshold flags.
+    false_positive_rate: float
+
+
+class Humans(NamedTuple):
+    """The scores, at even odds, of humans that the detector was not fitted on; and the source of each."""
+
+    scores: Floats
+    source: Indices
+
+    def save(self, weights: Path) -> None:
+        order = np.lexsort(self)
+        np.savez_compressed(weights / _FILE, scores=self.scores[order].round(9), source=self.source[order])
+
+    @classmethod
+    def load(cls, weights: Path) -> Self:
+        with np.load(weights / _FILE) as arrays:
+            return cls(arrays["scores"], arrays["source"])
+
+    def operating(self, policy: Policy, prevalence: float, threshold: float) -> Operating:
+        """A new prevalence moves the threshold along with the scores, and so flags the same accounts."""
+        wanted = policy.prevalence or prevalence
+        scores = at_prevalence(self.scores, wanted).round(DECIMALS)
+        if policy.max_fpr:
+            threshold = _threshold_for(policy.max_fpr, scores, self.source)
+        elif wanted != prevalence:
+            threshold = max(round(float(at_prevalence(np.array(threshold), wanted, prevalence)), DECIMALS), _STEP)
+        return Operating(wanted, threshold, round(float((scores >= threshold).mean()), 4))
+
+
+def _threshold_for(rate: float, scores: Floats, source: Indices) -> float:
+    """The lowest at which the rate is kept with 95% confidence over all humans, and is kept within each source."""
+    from scipy.stats import binom
+
+    allowed = int(binom.ppf(1 - _CONFIDENCE, len(scores), rate)) - 1
+    if allowed < 0:
+        needed = math.ceil(math.log(1 - _CONFIDENCE) / math.log1p(-rate))
+        raise BotkitError(
+            f"--max-fpr {rate:g} takes {needed:,} held-out humans to establish, and there are {len(scores):,}. "
+            "Allow a higher rate, or train on more labelled humans"
+        )
+    cleared = [np.sort(scores)[-allowed - 1]]
+    for own in (np.sort(scores[source == number]) for number in np.unique(source)):
+        if len(own) * rate >= 1:
+            cleared.append(own[-int(len(own) * rate) - 1])
+    if max(cleared) >= 1:
+        raise BotkitError(f"no threshold keeps to --max-fpr {rate:g}: too many held-out humans have the score 1")
+    return round(float(max(cleared)) + _STEP, DECIMALS)

@@ -1,0 +1,120 @@
+"""`--explain`: what the score would be if one thing about the account were ordinary.
+
+Each effect comes from running the model again, so it is true of the model. Signs that say the same thing cover for
+each other, so effects do not add up to the score.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from botkit.detectors.method import Floats, Method, WhatIf
+from botkit.detectors.ranges import Ranges
+from botkit.detectors.wording import TEXTS, spelt
+from botkit.streams.features import Edges, Features, is_dimension
+from botkit.streams.rows import Indices
+from botkit.streams.scores import Reason
+
+_SHOWN = 5
+# Of the score's logit: a smaller change is noise.
+_SMALLEST = 0.02
+_ROWS_AT_ONCE = 2048
+_NO_EDGES = Edges(np.zeros((2, 0), np.int64), np.zeros(0, np.int64), [])
+
+# The unrounded scores of some rows.
+Scorer = Callable[[Features, Indices], Floats]
+
+
+def reasons(
+    features: Features, chosen: Indices, scorer: Scorer, method: Method, ranges: Mapping[str, Ranges]
+) -> list[list[Reason]]:
+    """For each chosen row, its strongest reasons. A positive effect raised the score."""
+    whole, found = scorer(features, chosen), []
+    for start in range(0, len(chosen), _ROWS_AT_ONCE):
+        rows, scores = chosen[start : start + _ROWS_AT_ONCE], whole[start : start + _ROWS_AT_ONCE]
+        part, changes = replace(features.take(rows), edges=_NO_EDGES), []
+        if method.uses_graph:
+            # The other reasons are those of the account on its own: changing it would change its neighbours' scores.
+            alone = scorer(part, np.arange(len(rows)))
+            changes.append(
+                (WhatIf("neighbours", part, np.arange(len(rows)), always(TEXTS["neighbours"])), scores, alone)
+            )
+            scores = alone
+        for what_if in method.what_ifs(part) if method.what_ifs else _ordinary(part, ranges):
+            if len(what_if.rows):
+                changed = scores.copy()
+                changed[what_if.rows] = scorer(what_if.table, what_if.rows)
+                changes.append((what_if._replace(table=part), scores, changed))
+        found += _strongest(changes, len(rows))
+    return found
+
+
+def always(text: str) -> Callable[[int], tuple[None, str]]:
+    return lambda _: (None, text)
+
+
+def _logits(scores: Floats) -> Floats:
+    inside = scores.clip(1e-12, 1 - 1e-12)
+    return np.log(inside) - np.log1p(-inside)
+
+
+def _strongest(changes: list[tuple[WhatIf, Floats, Floats]], size: int) -> list[list[Reason]]:
+    found: list[list[Reason]] = [[] for _ in range(size)]
+    if not changes:
+        return found
+    effects = np.array([before - after for _, before, after in changes])
+    telling = np.abs([_logits(before) - _logits(after) for _, before, after in changes]) >= _SMALLEST
+    strongest = np.argsort(-np.abs(effects) * telling, axis=0, kind="stable")[:_SHOWN]
+    for row, own in enumerate(found):
+        for change in strongest[:, row][telling[strongest[:, row], row]]:
+            what_if = changes[change][0]
+            value, text = what_if.describe(row)
+            effect = round(float(effects[change, row]), 6)
+            own.append({"feature": what_if.feature, "value": value, "effect": effect, "text": text})
+    return found
+
+
+def _groups(part: Features) -> dict[str, list[tuple[str, int]]]:
+    """The columns that make sense only together: a category's, an embedding's, and a feature's in several blocks."""
+    groups: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
+    for block, recipe in part.recipe.blocks.items():
+        for column, name in enumerate(recipe.names):
+            groups[name.partition("_" if is_dimension(name) else "=")[0]].append((block, column))
+    return groups
+
+
+def _ordinary(part: Features, ranges: Mapping[str, Ranges]) -> Iterator[WhatIf]:
+    """Each feature in turn set to that of the median human in training, and each text left unread."""
+    for feature, places in _groups(part).items():
+        own = np.column_stack([part.blocks[block][:, column] for block, column in places])
+        usual = np.array([ranges[block].human_median[column] for block, column in places])
+        blocks = {block: part.blocks[block].copy() for block in dict(places)}
+        for (block, column), value in zip(places, usual, strict=True):
+            blocks[block][:, column] = value
+        names = [part.recipe.blocks[block].names[column] for block, column in places]
+        differing = np.flatnonzero((np.abs(own - usual) > 0).any(axis=1))
+        yield WhatIf(
+            feature, replace(part, blocks={**part.blocks, **blocks}), differing, _described(feature, names, own, usual)
+        )
+    for name, texts in part.texts.items():
+        unread = replace(part, texts={**part.texts, name: np.full(len(part), None)})
+        yield WhatIf(name, unread, np.flatnonzero(texts.astype(bool)), always(TEXTS.get(name, f"the words of {name}")))
+
+
+def _described(
+    feature: str, names: list[str], own: Floats, usual: Floats
+) -> Callable[[int], tuple[float | str | None, str]]:
+    def describe(row: int) -> tuple[float | str | None, str]:
+        if is_dimension(names[0]):
+            return None, TEXTS.get(feature, f"its {feature} vector")
+        if "=" in names[0]:
+            category = names[own[row].argmax()].partition("=")[2]
+            return category, spelt(feature, category)
+        value = float(own[row, 0])
+        value = value if value.is_integer() or math.isnan(value) else float(f"{value:.4g}")
+        return value, spelt(feature, value, float(usual[0]))
+
+    return describe

@@ -1,0 +1,125 @@
+"""The `activity` block: how an account posts. Each feature is NaN without the posts or fields that it needs."""
+
+import math
+import zlib
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import pairwise
+from statistics import fmean, median
+from typing import Any
+
+import numpy as np
+
+from botkit.features.block import Block, Runtime
+from botkit.features.posting import posting_features, ratio
+from botkit.streams.accounts import Account, Post
+from botkit.streams.features import BlockRecipe, Matrix
+from botkit.streams.times import timestamp
+
+# Enough to show a habit. An account with a long history then costs no more than any other.
+_NEWEST = 200
+_TEXT_CHARACTERS = 16_000
+_KINDS = ("original", "reply", "quote", "repost")
+_SHARED_WITH_META = (
+    "client_count", "client_entropy", "mean_post_length", "post_similarity", "same_day_similarity", "media_per_post",
+    "urls_per_post", "hour_entropy", "posts_per_month", "replies_per_post", "reposts_per_like", "reposts_per_post",
+    "likes_per_post",
+)  # fmt: skip
+NAMES = [
+    *_SHARED_WITH_META,
+    *(f"{kind}_share" for kind in _KINDS),
+    "kind_changes", "top_client_share", "ignored_share",
+    "mentions_per_post", "hashtags_per_post", "distinct_mentions_share", "repeated_text_share", "top_opening_share",
+    "post_length_spread", "text_compression",
+    "median_gap_hours", "gap_spread", "burst_share", "top_gap_share", "top_minute_share", "quiet_hours",
+]  # fmt: skip
+
+
+def _share(flags: Sequence[float]) -> float:
+    return ratio(sum(flags), len(flags))
+
+
+def _top_share(values: Sequence[Hashable]) -> float:
+    return max(Counter(values).values()) / len(values) if len(values) > 1 else math.nan
+
+
+def _deviation(values: Sequence[float]) -> float:
+    mean = fmean(values)
+    return math.sqrt(fmean([(value - mean) ** 2 for value in values]))
+
+
+def _actions(posts: Sequence[Post]) -> dict[str, float]:
+    kinds = [post["kind"] for post in posts if "kind" in post]
+    answers = [
+        post.get("likes", 0) + post.get("reposts", 0) + post.get("replies", 0) for post in posts if "likes" in post
+    ]
+    return {f"{kind}_share": ratio(kinds.count(kind), len(kinds)) for kind in _KINDS} | {
+        "kind_changes": _share([first != second for first, second in pairwise(kinds)]),
+        "top_client_share": _top_share([post["client"] for post in posts if post.get("client")]),
+        "ignored_share": _share([not count for count in answers]),
+    }
+
+
+def _writing(posts: Sequence[Post]) -> dict[str, float]:
+    mentions = [post["mentions"] for post in posts if "mentions" in post]
+    mentioned = [other for others in mentions for other in others]
+    found = {
+        "mentions_per_post": ratio(len(mentioned), len(mentions)),
+        "hashtags_per_post": _share([len(post["hashtags"]) for post in posts if "hashtags" in post]),
+        "distinct_mentions_share": ratio(len(set(mentioned)), len(mentioned)),
+    }
+    if len(texts := [post["text"] for post in posts if post.get("text")]) > 1:
+        written = "\n".join(texts)[:_TEXT_CHARACTERS].encode(errors="replace")
+        lengths = list(map(len, texts))
+        found |= {
+            "repeated_text_share": 1 - len(set(texts)) / len(texts),
+            "top_opening_share": _top_share([text[:6] for text in texts]),
+            "post_length_spread": _deviation(lengths) / fmean(lengths),
+            "text_compression": len(zlib.compress(written, 1)) / len(written),
+        }
+    return found
+
+
+def _rhythm(posts: Sequence[Post]) -> dict[str, float]:
+    times = sorted(timestamp(post["created_at"]) for post in posts if "created_at" in post)
+    if len(times) < 3:
+        return {}
+    gaps = [later - earlier for earlier, later in pairwise(times)]
+    hours = sorted({time % 86400 // 3600 for time in times})
+    return {
+        "median_gap_hours": median(gaps) / 3600,
+        "gap_spread": _deviation([math.log1p(gap) for gap in gaps]),
+        "burst_share": _share([gap <= 60 for gap in gaps]),
+        "top_gap_share": _top_share([round(gap / 60) for gap in gaps]),
+        "top_minute_share": _top_share([time % 3600 // 60 for time in times]),
+        "quiet_hours": max(later - earlier for earlier, later in pairwise([*hours, hours[0] + 24])) - 1,
+    }
+
+
+def _row(account: Account) -> list[float | None]:
+    posts = account.get("posts", [])[:_NEWEST]
+    found = posting_features({"id": account["id"], "posts": posts}) | _actions(posts) | _writing(posts) | _rhythm(posts)
+    return list(map(found.get, NAMES))
+
+
+def _from_accounts(accounts: Sequence[Account]) -> Matrix:
+    values = np.full((len(accounts), len(NAMES)), np.nan, np.float32)
+    for row, account in enumerate(accounts):
+        if account.get("posts"):
+            values[row] = _row(account)
+    return values
+
+
+def _own_words(account: Account) -> str | None:
+    own = (post.get("text", "") for post in account.get("posts", [])[:_NEWEST] if post.get("kind") != "repost")
+    return "\n".join(filter(None, own))[:_TEXT_CHARACTERS] or None
+
+
+def _clients(account: Account) -> str | None:
+    return "\n".join(sorted({post.get("client", "") for post in account.get("posts", [])[:_NEWEST]} - {""})) or None
+
+
+def build(options: Mapping[str, Any], runtime: Runtime) -> Block:
+    texts = {"post_text": _own_words, "clients": _clients}
+    recipe = BlockRecipe({}, NAMES, [["posts"]] * len(NAMES), dict.fromkeys(texts, "posts"))
+    return Block(recipe, _from_accounts, texts=texts)
