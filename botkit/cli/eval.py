@@ -7,7 +7,7 @@ from typing import Annotated, cast
 from typer import Option
 
 from botkit.cli.eval_table import as_table
-from botkit.cli.options import DEFAULT_SEED, Inputs, Output, RejectsFile, Seed, Table
+from botkit.cli.options import DEFAULT_SEED, Inputs, Output, Prevalence, RejectsFile, Seed, Table
 from botkit.cli.pipes import connect
 from botkit.cli.runtime import runtime_with
 from botkit.errors import BotkitError
@@ -26,6 +26,11 @@ def run(
     threshold: Annotated[
         float | None, Option(metavar="SCORE", help="Call this score and above a bot.  [default: the model's, else 0.5]")
     ] = None,
+    prevalence: Prevalence = None,
+    by: Annotated[
+        str | None, Option(metavar="FIELD", help="Group by this field of the scores, and not by dataset.")
+    ] = None,
+    paired: Annotated[bool, Option("--paired", help="Add the difference of two methods, with its interval.")] = False,
     table: Table = False,
     seed: Seed = DEFAULT_SEED,
     rejects: RejectsFile = None,
@@ -48,7 +53,9 @@ def run(
 
             known = read_labels(labels, rejects=pipes.rejects)
         files = {"stdin" if str(path) == "-" else str(path): _scores(path, threshold, pipes.rejects) for path in paths}
-        lines = list(evaluate(files, labels=known, threshold=threshold, seed=seed))
+        lines = list(
+            evaluate(files, labels=known, threshold=threshold, prevalence=prevalence, by=by, paired=paired, seed=seed)
+        )
         if table or pipes.output.isatty():
             pipes.output.write(as_table(lines).encode())
         else:

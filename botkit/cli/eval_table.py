@@ -5,32 +5,60 @@ from itertools import groupby
 from typing import Any
 
 from botkit.cli.columns import aligned
-from botkit.streams.printable import printable
+from botkit.cli.console import printable
 
 _SHOWN = {"accuracy": "accuracy", "precision": "precision", "recall": "recall", "macro_f1": "macro-F1", "auc": "AUC"}
+_COMPARED = {"accuracy": "accuracy", "macro_f1": "macro-F1", "auc": "AUC"}
+
+Line = dict[str, Any]
 
 
-def _figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:.3f}".replace("0.", ".", 1)
+def _figure(value: float | None, sign: str = "") -> str:
+    return "-" if value is None else f"{value:{sign}.3f}".replace("0.", ".", 1)
 
 
-def _cells(line: dict[str, Any]) -> list[str]:
-    cells = [line["dataset"], f"{line['n']:,}", f"{line['bots']:,}"]
-    for metric in _SHOWN:
-        spread = line.get("std", {}).get(metric)
-        cells.append(_figure(line[metric]) + ("" if spread is None else f" ±{_figure(spread)}"))
-    interval = "–".join(map(_figure, line["ci"]["auc"] or [None]))
-    return [*cells, interval, _figure(line["baseline"]["accuracy"])]
+def _method_table(lines: Sequence[Line]) -> list[str]:
+    pooled = lines[-2]
+    shown = _SHOWN | (
+        {"precision_at_prevalence": f"precision at {pooled['prevalence']:.1%}"} if "prevalence" in pooled else {}
+    )
+
+    def cells(line: Line) -> list[str]:
+        spreads = {metric: f" ±{_figure(value)}" for metric, value in line.get("std", {}).items() if value is not None}
+        figures = [_figure(line[metric]) + spreads.get(metric, "") for metric in shown]
+        interval = "–".join(map(_figure, line["ci"]["auc"] or [None]))
+        return [
+            line["dataset"],
+            f"{line['n']:,}",
+            f"{line['bots']:,}",
+            *figures,
+            interval,
+            _figure(line["baseline"]["accuracy"]),
+        ]
+
+    notes = [
+        pooled["method"],
+        pooled.get("condition"),
+        pooled["seeds"] > 1 and f"mean ± deviation over {pooled['seeds']} seeds",
+        pooled["unscored"] and f"{pooled['unscored']:,} accounts unscored",
+    ]
+    header = [pooled.get("by", "dataset"), "n", "bots", *shown.values(), "AUC 95%", "guessing"]
+    return [printable(", ".join(filter(None, notes))), *aligned([header, *map(cells, lines)])]
 
 
-def as_table(lines: Sequence[dict[str, Any]]) -> str:
+def _paired_table(lines: Sequence[Line]) -> list[str]:
+    def difference(line: Line, metric: str) -> str:
+        if not (interval := line["ci"][metric]):
+            return "-"
+        return f"{_figure(line[metric], '+')} ({_figure(interval[0], '+')} to {_figure(interval[1], '+')})"
+
+    rows = [[line["dataset"], f"{line['n']:,}", *(difference(line, metric) for metric in _COMPARED)] for line in lines]
+    title = "{} less {}, with 95% intervals".format(*lines[0]["paired"])
+    return [printable(title), *aligned([[lines[0].get("by", "dataset"), "n", *_COMPARED.values()], *rows])]
+
+
+def as_table(lines: Sequence[Line]) -> str:
     text = []
-    for (method, condition), group in groupby(lines, lambda line: (line["method"], line.get("condition"))):
-        own = list(group)
-        rows = [["dataset", "n", "bots", *_SHOWN.values(), "AUC 95%", "guessing"], *map(_cells, own)]
-        pooled = own[-2]
-        notes = [condition, pooled["seeds"] > 1 and f"mean ± deviation over {pooled['seeds']} seeds"]
-        notes.append(pooled["unscored"] and f"{pooled['unscored']:,} accounts unscored")
-        text.append(printable(", ".join(filter(None, [method, *notes]))))
-        text += [*aligned(rows), ""]
+    for (*_, paired), group in groupby(lines, lambda line: (line["method"], line.get("condition"), "paired" in line)):
+        text += [*(_paired_table if paired else _method_table)(list(group)), ""]
     return "\n".join([*text, "guessing: the accuracy of always naming the commoner class\n"])

@@ -4,14 +4,13 @@ import logging
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from botkit.detectors import parts, sampling
 from botkit.errors import BotkitError, UsageError
 from botkit.streams import jsonl
-from botkit.streams.accounts import Account
+from botkit.streams.accounts import Account, value_at
 from botkit.streams.batches import batches
 from botkit.streams.rows import UNKNOWN, Indices, Mask, Rows
 
@@ -60,11 +59,9 @@ def split(accounts: Iterable[Account], options: SplitOptions) -> Iterator[Accoun
 
 
 def _with_domains(accounts: Iterable[Account], path: str) -> Iterator[Account]:
-    keys, found = path.removeprefix(".").split("."), False
+    found = False
     for account in accounts:
-        value: Any = account
-        for key in keys:
-            value = value.get(key) if isinstance(value, dict) else None
+        value = value_at(account, path)
         if isinstance(value, dict | list):
             raise UsageError(f"--domain-by {path}: that is not a single value. Name a field such as profile.lang")
         found |= value is not None

@@ -8,7 +8,10 @@ from numpy.typing import NDArray
 from botkit.detectors.method import Floats
 from botkit.streams.rows import Indices, Mask
 
-METRICS = ("accuracy", "precision", "recall", "f1", "macro_f1", "mcc", "auc", "average_precision", "brier", "ece")
+METRICS = (
+    "accuracy", "precision", "recall", "f1", "macro_f1", "mcc", "auc", "average_precision", "brier", "ece",
+    "false_positive_rate", "recall_at_1pct_fpr",
+)  # fmt: skip
 REPLICATES = 1000
 
 _CALIBRATION_BINS = 10
@@ -35,14 +38,17 @@ class _Cells(NamedTuple):
     accounts: Indices
     mean_score: Floats
     mean_squared_error: Floats
+    of_account: Indices
 
 
 def _cells(outcomes: Outcomes, level: Indices) -> _Cells:
     keys, cell_of, accounts = np.unique(
         level * 4 + outcomes.is_bot * 2 + outcomes.flagged, return_inverse=True, return_counts=True
     )
-    sums = (np.bincount(cell_of, values) for values in (outcomes.score, (outcomes.score - outcomes.is_bot) ** 2))
-    return _Cells(keys // 4, keys & 2 > 0, keys & 1 > 0, accounts, *(total / accounts for total in sums))
+    scores, errors = (
+        np.bincount(cell_of, values) for values in (outcomes.score, (outcomes.score - outcomes.is_bot) ** 2)
+    )
+    return _Cells(keys // 4, keys & 2 > 0, keys & 1 > 0, accounts, scores / accounts, errors / accounts, cell_of)
 
 
 def calibration_bin(score: Floats) -> Indices:
@@ -71,6 +77,7 @@ def _metrics(cells: _Cells, counts: NDArray[np.integer]) -> Floats:
     humans_below = humans_at.cumsum(axis=1) - humans_at
     bots_from = all_bots[:, None] - bots_at.cumsum(axis=1) + bots_at
     precision_from = bots_from / np.maximum(bots_from + all_humans[:, None] - humans_below, 1)
+    within_one_percent = 100 * (all_humans[:, None] - humans_below) <= all_humans[:, None]
     if_probabilities = 1 if ((cells.mean_score >= 0) & (cells.mean_score <= 1)).all() else np.nan
     gaps = _summed(weights * (cells.mean_score - cells.is_bot), calibration_bin(cells.mean_score))
     return np.column_stack(
@@ -86,6 +93,9 @@ def _metrics(cells: _Cells, counts: NDArray[np.integer]) -> Floats:
             (bots_at * precision_from).sum(axis=1) / all_bots * if_both,
             weights @ cells.mean_squared_error / total * if_probabilities,
             np.abs(gaps).sum(axis=1) / total * if_probabilities,
+            accused / all_humans,
+            # With under a hundred humans, not even one false alarm is 1%.
+            (bots_at * within_one_percent).sum(axis=1) / all_bots * np.where(all_humans >= 100, 1, np.nan),
         ]
     )
 
@@ -105,22 +115,48 @@ def baseline(is_bot: Mask) -> Floats:
     return measure(Outcomes(is_bot, guess.astype(float), guess))
 
 
-def replicates(outcomes: Outcomes, exact: Floats, random: np.random.Generator) -> Floats:
-    """[REPLICATES, METRICS] on accounts drawn with replacement.
-
-    Scores are first put in narrow bins, so the cost does not grow with the accounts. The small shift that this causes
-    is measured on the sample itself, against `exact`, and taken out.
-    """
-    size = len(outcomes.score)
-    if not size:
-        return np.full((REPLICATES, len(METRICS)), np.nan)
+def _binned(outcomes: Outcomes) -> _Cells:
+    """Scores in narrow bins, so that the cost of the bootstrap does not grow with the accounts."""
     edges = np.unique(outcomes.score)
     if len(edges) > 2 * _LEVELS_PER_CLASS:
         ranks = np.linspace(0, 1, _LEVELS_PER_CLASS)
-        classes = [outcomes.score[chosen] for chosen in (outcomes.is_bot, ~outcomes.is_bot) if chosen.any()]
-        edges = np.unique([np.quantile(scores, ranks) for scores in classes])
-    cells = _cells(outcomes, np.searchsorted(edges, outcomes.score, "right") + calibration_bin(outcomes.score))
-    drawn = _metrics(cells, random.multinomial(size, cells.accounts / size, REPLICATES))
+        bots, humans = outcomes.score[outcomes.is_bot], outcomes.score[~outcomes.is_bot]
+        # The top humans are binned finely too, for the recall at 1% false positives.
+        wanted = ((bots, ranks), (humans, ranks), (humans, np.linspace(0.97, 1, _LEVELS_PER_CLASS // 2)))
+        edges = np.unique(np.concatenate([np.quantile(scores, at) for scores, at in wanted if len(scores)]))
+    return _cells(outcomes, np.searchsorted(edges, outcomes.score, "right") + calibration_bin(outcomes.score))
+
+
+def _corrected(cells: _Cells, counts: NDArray[np.integer], exact: Floats) -> Floats:
+    """The small shift that binning causes is measured on the sample itself, against `exact`, and taken out."""
     lowest = np.where(np.array(METRICS) == "mcc", -1, 0)
-    shifted: Floats = np.clip(drawn + exact - _metrics(cells, cells.accounts[None]), lowest, 1)
+    shifted: Floats = np.clip(_metrics(cells, counts) + exact - _metrics(cells, cells.accounts[None]), lowest, 1)
     return shifted
+
+
+def replicates(outcomes: Outcomes, exact: Floats, random: np.random.Generator) -> Floats:
+    """[REPLICATES, METRICS] on accounts drawn with replacement."""
+    size = len(outcomes.score)
+    if not size:
+        return np.full((REPLICATES, len(METRICS)), np.nan)
+    cells = _binned(outcomes)
+    return _corrected(cells, random.multinomial(size, cells.accounts / size, REPLICATES), exact)
+
+
+def paired_differences(first: Outcomes, second: Outcomes, random: np.random.Generator) -> Floats:
+    """[REPLICATES, METRICS]: first less second, each time on one draw of the accounts, which they have in one order."""
+    cells = _binned(first), _binned(second)
+    pairs, sizes = np.unique(np.array([one.of_account for one in cells]), axis=1, return_counts=True)
+    drawn = random.multinomial(len(first.score), sizes / len(first.score), REPLICATES)
+    found = []
+    for outcomes, own, cell_of in zip((first, second), cells, pairs, strict=True):
+        order = np.argsort(cell_of)
+        found.append(_corrected(own, _summed(drawn[:, order], cell_of[order]).astype(int), measure(outcomes)))
+    return found[0] - found[1]
+
+
+@np.errstate(invalid="ignore")
+def precision_at(prevalence: float, values: Floats) -> Floats:
+    """The precision that a recall and a false positive rate give where bots are so common. The last axis is METRICS."""
+    caught = prevalence * values[..., METRICS.index("recall")]
+    return caught / (caught + (1 - prevalence) * values[..., METRICS.index("false_positive_rate")])

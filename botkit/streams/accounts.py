@@ -119,6 +119,14 @@ def extra_name(column: str) -> str:
     return "_".join(normalize("NFC", column).lower().split())
 
 
+def value_at(record: Mapping[str, Any], path: str) -> Any:
+    """The field that a path such as profile.lang names, or None."""
+    value: Any = record
+    for key in path.removeprefix(".").split("."):
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
 def conforming(record: Any, shape: type[T], remedy: str) -> T:
     """`record` itself, the user's own fields included, once it is known to have the shape."""
     try:

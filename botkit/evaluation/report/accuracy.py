@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from botkit.evaluation.evaluate import ALL, MEAN, outcomes_by_dataset
 from botkit.evaluation.gathering import Gathered
+from botkit.evaluation.groups import ALL, MEAN, outcomes_by_dataset
 from botkit.evaluation.metrics import Outcomes
 from botkit.evaluation.report import charts
 from botkit.evaluation.report.curves import curve_charts

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from botkit.evaluation.evaluate import ALL
+from botkit.evaluation.groups import ALL
 from botkit.evaluation.report import charts
 from botkit.evaluation.report.methods import CLEAN
 

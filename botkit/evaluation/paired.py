@@ -1,0 +1,52 @@
+"""`eval --paired`: by how much one method beats another on the same accounts, and whether that could be chance."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from botkit.detectors.method import Floats
+from botkit.errors import UsageError
+from botkit.evaluation import metrics
+from botkit.evaluation.gathering import Gathered, Verdict
+from botkit.evaluation.groups import ALL, by_dataset, pooled, scored
+from botkit.evaluation.lines import intervals, named
+
+
+def _matched(ours: list[Verdict], theirs: list[Verdict]) -> tuple[list[Verdict], list[Verdict]]:
+    """The accounts that both scored, in one order."""
+    first, second = ({one.account: one for one in side if one.score is not None} for side in (ours, theirs))
+    shared = sorted(first.keys() & second.keys())
+    return [first[account] for account in shared], [second[account] for account in shared]
+
+
+def paired_lines(gathered: Gathered, seed: int, by_field: bool) -> Iterator[dict[str, Any]]:
+    """The first method less the second: a line per dataset, and one for all. Runs with the same seed are paired."""
+    if len(gathered) != 2:
+        raise UsageError(f"--paired compares two methods, and the input has {len(gathered)}. Give two score files")
+    (first, ours), (second, theirs) = gathered.items()
+    pairs = [(ours[run], theirs[run]) for run in ours if run in theirs]
+    found: defaultdict[str, list[tuple[int, Floats, Floats]]] = defaultdict(list)
+    for own, other in pairs or [(own, other) for own in ours.values() for other in theirs.values()]:
+        groups, others = by_dataset(own, by_field), by_dataset(other, by_field)
+        for name, members in (*sorted(groups.items()), (ALL, pooled(own))):
+            left, right = map(scored, _matched(members, others.get(name) or pooled(other)))
+            if size := len(left.score):
+                drawn = metrics.paired_differences(left, right, np.random.default_rng([seed, *name.encode()]))
+                found[name].append((size, metrics.measure(left) - metrics.measure(right), drawn))
+    names = [" ".join(filter(None, contender)) for contender in (first, second)]
+    for name, runs in found.items():
+        sizes, differences, drawn = (np.array(part) for part in zip(*runs, strict=True))
+        values = named(differences.mean(axis=0))
+        rarer_side = np.minimum((drawn <= 1e-12).sum(axis=1), (drawn >= -1e-12).sum(axis=1))
+        p_values = np.minimum(2 * (rarer_side + 1) / ((~np.isnan(drawn)).sum(axis=1) + 1), 1).mean(axis=0)
+        yield {
+            "method": " - ".join(names),
+            "paired": names,
+            "dataset": name,
+            "n": round(sizes.mean()),
+            **values,
+            "ci": intervals(values, drawn),
+            "p_value": named(np.where(np.isnan(differences.mean(axis=0)), np.nan, p_values)),
+        }
