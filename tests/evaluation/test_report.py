@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
+from botkit.detectors.starter import starter_folder
 from botkit.errors import BotkitError
 from botkit.evaluation.evaluate import evaluate
 from botkit.evaluation.metrics import Outcomes
@@ -271,8 +272,14 @@ def test_a_page_is_not_written_to_a_terminal():
     assert b"-o report.html" in done.stderr
 
 
+def test_the_stored_starter_model_is_described_only_beside_its_own_scores():
+    tested = trained(corpus(150), save=starter_folder())
+    assert "Relies most on" in page(tested).text("model")
+    assert "Relies most on" not in page(scores()).text("model")
+
+
 def test_the_model_may_be_saved_earlier_in_the_same_pipeline():
-    script = "botkit train --method logistic --save model | botkit report --model model --title 'My run'"
+    script = "botkit train --method logistic --save model --explain | botkit report --model model --title 'My run'"
     made = Page(shell(script, corpus(150)).stdout)
     assert "Relies most on" in made.text("model")
     assert made.text().startswith("My run")

@@ -18,6 +18,7 @@ METRIC_NAMES = {
     "accuracy": "Accuracy",
     "precision": "Precision",
     "recall": "Recall",
+    "false_positive_rate": "Humans flagged",
     "average_precision": "Average precision",
     "ece": "Calibration error",
 }
@@ -50,7 +51,7 @@ def unit_axis(title: str, **settings: Any) -> dict[str, Any]:
 
 def rows_axis(names: Sequence[str], **settings: Any) -> dict[str, Any]:
     """Names from the top down, at 0, 1, 2..., so that neither "2019" nor two long names alike are misread."""
-    ticks = {"tickvals": list(range(len(names))), "ticktext": [f"{text(name)} " for name in names]}
+    ticks: dict[str, Any] = {"tickvals": list(range(len(names))), "ticktext": [f"{text(name)} " for name in names]}
     return axis(range=[len(names) - 0.5, -0.5], showgrid=False, **ticks, **settings)
 
 

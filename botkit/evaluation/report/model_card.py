@@ -1,8 +1,10 @@
 """What is known of the model behind each method: from its scores, and from its folder if that is given."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
+from botkit.detectors.starter import starter_folder
 from botkit.errors import BotkitError
 from botkit.evaluation.inspection.describe import Description, describe_model
 from botkit.evaluation.report.methods import Method
@@ -27,6 +29,10 @@ class Card(NamedTuple):
 def cards(methods: Sequence[Method], folders: Iterable[PathLike]) -> list[Card]:
     scored_by = {fingerprint for method in methods for fingerprint in method.models}
     described = {}
+    # Its users name no model. It is shown only if it gave the scores, so one that is absent or damaged does not matter.
+    with suppress(BotkitError):
+        starter = describe_model(starter_folder())
+        described[starter["fingerprint"]] = starter
     for folder in folders:
         description = describe_model(folder)
         if description["fingerprint"] not in scored_by:
