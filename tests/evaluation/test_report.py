@@ -63,7 +63,7 @@ def test_unlabelled_scores_are_counted_listed_and_explained():
     assert columns["platform_labels"][2] == ["automated"]
     for said in ("Flagged 1 50%", "False alarms to expect 1 ", "No verdict 2", "too little 2 0", "automated 1 0"):
         assert said in made.text("scores")
-    assert "Commonest reasons Flagged posts_per_day 1 Commonest warnings" in made.text("scores")
+    assert "Commonest reasons Flagged posts per day 1 The platform" in made.text("scores")
     [histogram] = made.charts("scores")
     bars = {trace["name"]: trace["customdata"][trace["y"].index(1)] for trace in histogram["data"]}
     assert bars == {"No verdict": [0.9, 0.92], "Not flagged": [0.58, 0.6], "Flagged": [0.98, 1]}
