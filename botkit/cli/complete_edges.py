@@ -11,9 +11,8 @@ from botkit.cli.pipes import connect
 from botkit.cli.runtime import runtime_with
 from botkit.errors import UsageError
 from botkit.graphs.completion.options import DEFAULT_STRATEGIES, STRATEGIES, CompletionOptions, HideBy, Hiding
-from botkit.language.labelling import Labelling, LabelOptions
+from botkit.language.labelling import LabelOptions
 from botkit.language.server import Server
-from botkit.language.topics import topic_task
 from botkit.streams.accounts import read_accounts
 from botkit.streams.jsonl import write_records
 
@@ -81,7 +80,9 @@ def run(
             options,
             needed="all" if named else "one",
             hiding=hiding if validate else None,
-            labelling_with=lambda chosen: Labelling(topic_task(), chosen, server, runtime.jobs, cached=not no_cache),
+            server=server,
+            jobs=runtime.jobs,
+            cached=not no_cache,
             counted=console.counted,
         ) as completion:
             if pipes.report:

@@ -19,7 +19,7 @@ from botkit.graphs.links.topology import Topology
 from botkit.graphs.pairs import paired
 from botkit.graphs.synthesis.options import SynthOptions
 from botkit.graphs.synthesis.synthesize import synthesize
-from botkit.language.labelling import Labelling, LabelOptions
+from botkit.language.labelling import LabelOptions
 from botkit.language.server import Server
 from botkit.language.topics import TOPICS, topic_task
 from tests.graphs.planted import CIRCLE, edges_in, flipped, labelled_graph, planted
@@ -54,13 +54,10 @@ def server():
         yield running
 
 
-def completed(accounts, *strategies, server=None, hiding=None, needed="all", **options):
+def completed(accounts, *strategies, server=None, hiding=None, jobs=1, **options):
     chosen = CompletionOptions(strategies, topics=LabelOptions("served", "m"), **options)
-
-    def labelling_with(topics):
-        return Labelling(topic_task(), topics, server and Server(server.url))
-
-    with complete_edges(accounts, chosen, needed=needed, hiding=hiding, labelling_with=labelling_with) as done:
+    server = server and Server(server.url)
+    with complete_edges(accounts, chosen, needed="all", hiding=hiding, server=server, jobs=jobs) as done:
         return done.recoveries if hiding else list(done.accounts)
 
 
@@ -171,10 +168,10 @@ def test_co_mention_learns_its_threshold_from_linked_training_accounts():
     assert inferred(twins("test"), "co-mention") == set()
 
 
-def test_no_strategy_reads_labels_row_order_or_another_strategy(server):
+def test_no_strategy_reads_labels_row_order_jobs_or_another_strategy(server):
     together = completed(ACCOUNTS, *STRATEGIES, server=server, top=60)
     changed = random.Random(0).sample(flipped(ACCOUNTS, ("train", "test")), 240)
-    again = completed(changed, *reversed(STRATEGIES), server=server, top=60)
+    again = completed(changed, *reversed(STRATEGIES), server=server, top=60, jobs=2)
     assert by_id(again, "inferred_edges") == by_id(together, "inferred_edges")
     for strategy in STRATEGIES:
         found = edges_in(together, "inferred_edges", strategy)

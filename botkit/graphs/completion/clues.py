@@ -35,6 +35,7 @@ class Clues:
     # [nodes, nodes and then accounts outside the stream]: whom each node has mentioned.
     mentioned: Adjacency
     seed: int
+    jobs: int
 
     def __len__(self) -> int:
         return len(self.learnt)

@@ -19,6 +19,7 @@ from botkit.graphs.held import Held, hold
 from botkit.graphs.neighbour_lists import neighbour_lists
 from botkit.graphs.pairs import Pairs, ends_of
 from botkit.language.labelling import Labelling, LabelOptions
+from botkit.language.server import Server
 from botkit.language.topics import topic_task, with_topics
 from botkit.streams import jsonl
 from botkit.streams.accounts import Account
@@ -43,7 +44,9 @@ def complete_edges(
     *,
     needed: Needed = "one",
     hiding: Hiding | None = None,
-    labelling_with: Callable[[LabelOptions], Labelling] = lambda options: Labelling(topic_task(), options),
+    server: Server | None = None,
+    jobs: int = 1,
+    cached: bool = True,
     counted: Callable[[Iterable[Account], str], Iterable[Account]] = lambda accounts, _: accounts,
 ) -> Iterator[Completion]:
     """The accounts in their order, with `inferred_edges` and `topics` made anew. No label is read.
@@ -61,12 +64,12 @@ def complete_edges(
         relations = relations_to_complete(held.graph, options.relations, strict=needed != "none")
 
         topics: list[Sequence[str]] = [()] * len(real)
-        labelling = labelling_with(options.topics or LabelOptions())
+        labelling = Labelling(topic_task(), options.topics or LabelOptions(), server, jobs, cached)
         if "interest" in options.strategies and relations and mentions.has_text:
             unlabelled = map(without_completion, counted(held.accounts(), "finding topics"))
             topics = [account.get("topics", ()) for account in with_topics(unlabelled, labelling)]
 
-        clues = clues_from(held, nodes, relations, mentions, topics, options)
+        clues = clues_from(held, nodes, relations, mentions, topics, options.seed, jobs)
         found = _inferred(clues, options, needed)
         recoveries = validate(clues, list(found), options.top, hiding) if hiding else []
         recipe = msgspec.structs.replace(

@@ -7,7 +7,6 @@ import numpy as np
 
 from botkit.errors import UsageError
 from botkit.graphs.completion.clues import MENTIONS, NO_TOPIC, Clues, MentionCollector
-from botkit.graphs.completion.options import CompletionOptions
 from botkit.graphs.graph import Graph
 from botkit.graphs.held import Held
 from botkit.language.topics import TOPICS
@@ -35,7 +34,8 @@ def clues_from(
     relations: Sequence[str],
     mentions: MentionCollector,
     topics: Sequence[Sequence[str]],
-    options: CompletionOptions,
+    seed: int,
+    jobs: int,
 ) -> Clues:
     """Node i is row `nodes[i]`. `topics` has an entry for every row."""
     rows = held.rows.take(nodes)
@@ -55,5 +55,6 @@ def clues_from(
         counts=held.counts[:, nodes],
         topic=np.array([_TOPIC_NUMBERS[names[0]] if names else NO_TOPIC for names in topics])[nodes],
         mentioned=mentions.mentioned(nodes, rows.identities()),
-        seed=options.seed,
+        seed=seed,
+        jobs=jobs,
     )

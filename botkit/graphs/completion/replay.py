@@ -10,9 +10,7 @@ import msgspec
 from botkit.errors import BotkitError
 from botkit.graphs.completion.complete import complete_edges, without_completion
 from botkit.graphs.completion.options import COMMAND, CompletionOptions
-from botkit.language.labelling import Labelling, LabelOptions
 from botkit.language.server import Server
-from botkit.language.topics import topic_task
 from botkit.streams import jsonl
 from botkit.streams.accounts import Account
 
@@ -46,9 +44,6 @@ def _without_completion(accounts: Iterable[Account]) -> Iterator[Account]:
 def _completed(
     accounts: Iterable[Account], options: CompletionOptions, noted: Any, jobs: int, server: Server | None
 ) -> Iterator[Account]:
-    def labelling_with(topics: LabelOptions) -> Labelling:
-        return Labelling(topic_task(), topics, server, jobs)
-
     with tempfile.TemporaryFile() as spool:
         up_to_date = True
         for account in accounts:
@@ -60,5 +55,5 @@ def _completed(
             yield from map(jsonl.decode, spool)
             return
         log.info("completing edges as for the model's training, by %s", ", ".join(options.strategies))
-        with complete_edges(map(jsonl.decode, spool), options, needed="none", labelling_with=labelling_with) as done:
+        with complete_edges(map(jsonl.decode, spool), options, needed="none", server=server, jobs=jobs) as done:
             yield from done.accounts

@@ -27,7 +27,7 @@ def tree_pairs(clues: Clues, top: int | None) -> Pairs:
     def features(topology: Topology, pairs: Pairs) -> Matrix:
         return np.hstack([topology.features(pairs, rich=False), lesson.embeddings.by_walks(pairs)])
 
-    chance = _fitted(_boosting(clues.seed), features(lesson.rest, lesson.examples), lesson.is_edge)
+    chance = _fitted(_boosting(clues), features(lesson.rest, lesson.examples), lesson.is_edge)
     return lesson.best(lambda pairs: chance(features(lesson.whole, pairs)), top)
 
 
@@ -44,7 +44,7 @@ def ensemble_pairs(clues: Clues, top: int | None) -> Pairs:
 
     examples = features(lesson.rest, lesson.examples)
     forests = (kind(random_state=clues.seed, **_FOREST) for kind in (RandomForestClassifier, ExtraTreesClassifier))
-    chances = [_fitted(model, examples, lesson.is_edge) for model in (_boosting(clues.seed), *forests)]
+    chances = [_fitted(model, examples, lesson.is_edge) for model in (_boosting(clues), *forests)]
     return lesson.best(mean_chance, top)
 
 
@@ -67,19 +67,20 @@ def stacked_pairs(clues: Clues, top: int | None) -> Pairs:
     held_out = np.empty((len(is_edge), len(examples)), np.float32)
     for train, test in StratifiedKFold(_FOLDS, shuffle=True, random_state=clues.seed).split(is_edge, is_edge):
         for column, table in enumerate(examples):
-            held_out[test, column] = _fitted(_boosting(clues.seed), table[train], is_edge[train])(table[test])
+            held_out[test, column] = _fitted(_boosting(clues), table[train], is_edge[train])(table[test])
     meta = _fitted(LogisticRegression(), held_out, is_edge)
-    bases = [_fitted(_boosting(clues.seed), table, is_edge) for table in examples]
+    bases = [_fitted(_boosting(clues), table, is_edge) for table in examples]
     return lesson.best(stacked_chance, top)
 
 
-def _boosting(seed: int) -> Any:
+def _boosting(clues: Clues) -> Any:
     return CatBoostClassifier(
         iterations=60,
         learning_rate=0.2,
         depth=5,
         border_count=32,
-        random_seed=seed,
+        random_seed=clues.seed,
+        thread_count=clues.jobs,
         verbose=0,
         allow_writing_files=False,
     )
@@ -89,4 +90,5 @@ def _fitted(model: Any, table: Matrix, is_edge: Mask) -> Callable[[Matrix], Matr
     if (table == table[0]).all():
         return lambda pairs: np.full(len(pairs), is_edge.mean(), np.float32)
     model.fit(table, is_edge.astype(int))
-    return lambda pairs: model.predict_proba(pairs)[:, 1]
+    threads = {"thread_count": model.get_param("thread_count")} if isinstance(model, CatBoostClassifier) else {}
+    return lambda pairs: model.predict_proba(pairs, **threads)[:, 1]
