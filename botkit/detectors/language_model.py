@@ -83,7 +83,7 @@ def fit(task: Task, weights: Path) -> None:
     kinds = Prompter(noted_options(provenance, "render", RenderOptions)).kinds
     prompts, labels = _prompts(features, task.train), (rows.label == BOT).astype(np.intp)
     form = Form.of(["wording", *kinds], prompts)
-    if None not in form.unvaried:
+    if not any(form.varied):
         raise BotkitError(
             "every training account has the same prompt, so there is nothing to learn. Try another --input"
         )

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Generator, Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from botkit.language.prompts import RenderOptions
 from botkit.language.replies import InvalidReplyError, Reply, UnansweredError, json_object
 from botkit.language.result_cache import ResultCache, cache_key
 from botkit.language.server import Server
+from botkit.streams import jsonl
 from botkit.streams.accounts import Account
 from botkit.streams.extras import require_extra
 from botkit.streams.rows import Rows
@@ -77,13 +78,14 @@ def score_zero_shot(
     with closing(ChatClient(server, llm)) as client, closing(ResultCache("zero-shot" if cached else None)) as results:
 
         def ask(text: str, key: bytes) -> _Answer:
-            if stored := results.get(key):
-                return _Answer(float(stored))
+            # SQLite does not notice damage inside a value.
+            with suppress(InvalidReplyError):
+                return _Answer(_probability(Reply((results.get(key) or b"").decode(errors="replace"), None)))
             try:
                 probability = client.ask(INSTRUCTION, text, _probability, _SCHEMA)
             except UnansweredError as error:
                 return _Answer(None, str(error))
-            results.put(key, repr(probability).encode())
+            results.put(key, jsonl.encode({_KEY: probability}))
             return _Answer(probability)
 
         def planned(account: Account) -> tuple[Account, Job[_Answer] | None]:

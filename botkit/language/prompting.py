@@ -39,7 +39,7 @@ def prompted(accounts: Iterable[Account], options: RenderOptions | None, jobs: i
     accounts = chain([first], accounts)
     if options is None and "render" in first.get("provenance", {}):
         options = noted_options(first["provenance"], "render", RenderOptions)
-        accounts = map(_check_rendered(first["provenance"]["render"]), accounts)
+        accounts = _rendered_alike(accounts, first["provenance"]["render"])
     else:
         log.info("rendering prompts, as `botkit render` would")
     options = options or RenderOptions()
@@ -53,21 +53,12 @@ def prompted_like(
 ) -> Iterator[Account]:
     """The stream with summaries and prompts made as `provenance`, a model's, says. Only `server` is contacted."""
     options = noted_options(provenance, "render", RenderOptions)
-    prompter = Prompter(options)
-    if "summary" not in prompter.kinds or "summarize" not in provenance:
-        yield from _quietly_rendered(accounts, prompter)
+    if "summary" not in Prompter(options).kinds or "summarize" not in provenance:
+        yield from render(accounts, options, advise=False)
         return
     labelling = Labelling(summary_task(), noted_options(provenance, "summarize", LabelOptions), server, jobs)
     with closing(summarize(_without_stale(accounts, provenance["summarize"]), labelling, keep=True)) as summarised:
-        yield from _quietly_rendered(summarised, prompter)
-
-
-def _quietly_rendered(accounts: Iterable[Account], prompter: Prompter) -> Iterator[Account]:
-    """`render` would advise running `summarize`, which is no use to a model that learnt from no summary."""
-    recipe = msgspec.to_builtins(prompter.options)
-    for account in accounts:
-        provenance = {**account.get("provenance", {}), "render": recipe}
-        yield {**account, "prompt": prompter.prompt(account), "provenance": provenance}
+        yield from render(summarised, options, advise=False)
 
 
 def _mixed(account: Account, command: str) -> BotkitError:
@@ -77,13 +68,11 @@ def _mixed(account: Account, command: str) -> BotkitError:
     )
 
 
-def _check_rendered(recipe: Any) -> Any:
-    def checked(account: Account) -> Account:
+def _rendered_alike(accounts: Iterable[Account], recipe: Any) -> Iterator[Account]:
+    for account in accounts:
         if account.get("provenance", {}).get("render", recipe) != recipe:
             raise _mixed(account, "render")
-        return account
-
-    return checked
+        yield account
 
 
 def _noting_changes(accounts: Iterable[Account], options: RenderOptions) -> Iterator[Account]:

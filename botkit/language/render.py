@@ -16,8 +16,8 @@ log = logging.getLogger(__name__)
 Chat = dict[str, list[dict[str, str]]]
 
 
-def render(accounts: Iterable[Account], options: RenderOptions) -> Iterator[Account]:
-    """Copies of the accounts, each with its `prompt`."""
+def render(accounts: Iterable[Account], options: RenderOptions, *, advise: bool = True) -> Iterator[Account]:
+    """Copies of the accounts, each with its `prompt`. With `advise`, posts that have no summary are pointed out."""
     prompter = Prompter(options)
     recipe = msgspec.to_builtins(options)
     shows_summary = "summary" in prompter.kinds
@@ -27,7 +27,7 @@ def render(accounts: Iterable[Account], options: RenderOptions) -> Iterator[Acco
             unsummarised += bool(sample_posts(account, 1))
         provenance = {**account.get("provenance", {}), "render": recipe}
         yield {**account, "prompt": prompter.prompt(account), "provenance": provenance}
-    if unsummarised:
+    if unsummarised and advise:
         log.warning(
             "%s account(s) have posts but no summary, so their prompts say nothing of their posts. "
             "Run `botkit summarize` first, or use --input meta-posts",

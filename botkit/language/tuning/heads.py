@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, layer_norm
 
 from botkit.language.tuning.losses import contrastive_loss, reverse_gradient
 from botkit.language.tuning.options import TuneOptions
@@ -45,6 +45,13 @@ class Classifier(nn.Module):
         return difference
 
 
+class Adversary(nn.Linear):
+    """The discriminator of Eq. 10. It standardises each batch, so that making the domain faint does not hide it."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(layer_norm(input.T, [len(input)]).T)
+
+
 class Objective(nn.Module):
     """The classifier, with the adversary and the projection head that only training needs."""
 
@@ -52,7 +59,7 @@ class Objective(nn.Module):
         super().__init__()
         self.options = options
         self.classifier = classifier
-        self.adversary = _mlp(classifier.latent_size, domains)
+        self.adversary = Adversary(classifier.latent_size, domains)
         self.projection = _mlp(classifier.latent_size, options.latent_size)
 
     def forward(self, encoded: Tensor, labels: Tensor, domains: Tensor, reversal: float) -> dict[str, Tensor]:

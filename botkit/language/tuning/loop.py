@@ -23,6 +23,10 @@ from botkit.language.tuning.tuned import kept_weights
 _FROZEN_STATE_BYTES = 2 * 2**30
 _ACCOUNTS_TO_STANDARDISE_BY = 64
 _WARM_UP = 0.1
+# The adversary learns fast and forgets fast. One that lags is fooled by swapping the domains, which hides nothing.
+_ADVERSARY_HASTE = 100
+_ADVERSARY_HIGHEST_RATE = 0.1
+_ADVERSARY_DECAY = 2.0
 
 
 class Lesson(NamedTuple):
@@ -46,9 +50,12 @@ class Loop:
         self._classifier = Classifier(encoder.width, options)
         self._objective = Objective(self._classifier, int(lesson.domains.max()) + 1, options).to(encoder.device)
         self._parameters = [*encoder.adapters().values(), *self._objective.parameters()]
+        adversary = list(self._objective.adversary.parameters())
+        others = [one for one in self._parameters if not any(one is theirs for theirs in adversary)]
+        groups = [{"params": others}, {"params": adversary, "betas": (0.0, 0.999), "weight_decay": _ADVERSARY_DECAY}]
         self.state = State(
             {**encoder.adapters(), **self._objective.state_dict()},
-            torch.optim.AdamW(self._parameters, options.learning_rate),
+            torch.optim.AdamW(groups, options.learning_rate),
             torch.amp.GradScaler(encoder.device, enabled=options.precision == "fp16"),
         )
         epochs = mixed_batches(lesson.labels, lesson.domains, options.batch_size, lesson.seed)
@@ -87,6 +94,7 @@ class Loop:
         reversal = reversal_strength(state.step, self.steps, options.lambda_grl)
         rise, fall = (state.step + 1) / (_WARM_UP * self.steps), (1 - state.step / self.steps) / (1 - _WARM_UP)
         rate = state.optimizer.param_groups[0]["lr"] = options.learning_rate * min(rise, fall, 1)
+        state.optimizer.param_groups[1]["lr"] = min(_ADVERSARY_HASTE * rate, _ADVERSARY_HIGHEST_RATE)
         batches = self._plan[state.step]
         means: dict[str, float] = {}
         for batch in batches:

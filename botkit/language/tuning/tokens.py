@@ -28,20 +28,21 @@ def with_round_numbers(text: str) -> str:
 
 
 class Form(msgspec.Struct, frozen=True):
-    """What each piece of a model's prompts is, and its text if that was the same for every training account.
+    """What each piece of a model's prompts is, and whether it differed among the training accounts.
 
-    Such a piece is always read as that text: a model that never saw a summary can only be misled by one.
+    Of the others, only the wording is read. They teach nothing, and a model that never saw a summary is misled by one.
     """
 
     kinds: list[Kind]
-    unvaried: list[str | None]
+    varied: list[bool]
 
     @classmethod
     def of(cls, kinds: Sequence[Kind], prompts: Sequence[Pieces]) -> Self:
-        return cls(list(kinds), [texts[0] if len(set(texts)) == 1 else None for texts in zip(*prompts, strict=True)])
+        return cls(list(kinds), [len(set(texts)) > 1 for texts in zip(*prompts, strict=True)])
 
     def as_read(self, pieces: Pieces) -> Pieces:
-        return [piece if fixed is None else fixed for piece, fixed in zip(pieces, self.unvaried, strict=True)]
+        described = zip(pieces, self.kinds, self.varied, strict=True)
+        return [piece if varied or kind == "wording" else "" for piece, kind, varied in described]
 
 
 class PromptTokenizer:

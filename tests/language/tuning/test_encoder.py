@@ -12,7 +12,7 @@ from botkit.language.tuning.options import TuneOptions
 from botkit.language.tuning.tokens import Form, with_round_numbers
 from tests.language.tuning.tiny import ARCHITECTURES, accounts
 
-ANY = Form(["profile"], [None])
+ANY = Form(["profile"], [True])
 CAUSAL = {"llama", "qwen2", "mistral", "gpt2", "bloom"}
 
 
@@ -93,7 +93,7 @@ def test_a_long_prompt_loses_its_bio_and_never_its_summary(tiny):
     account = accounts(10)[0] | {"summary": {"theme": ["Sports"], "style": ["Formal"]}}
     account["profile"]["description"] = "likes " * 900
     pieces = [prompter.prefix, *prompter.pieces(account)]
-    form = Form(["wording", *prompter.kinds], [None] * len(pieces))
+    form = Form(["wording", *prompter.kinds], [True] * len(pieces))
     (cut,) = Encoder(TuneOptions(tiny("bert"), max_length=300), form).tokenize([pieces])
     (ending,) = Encoder(TuneOptions(tiny("bert")), ANY).tokenize([["".join(pieces[-3:])]])
     assert len(cut) == 300

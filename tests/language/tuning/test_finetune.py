@@ -73,6 +73,11 @@ def test_with_one_domain_the_two_terms_are_off(tiny, caplog):
     assert not {"adv", "con"} & logged()[0].keys()
 
 
+def test_the_adversary_is_off_when_the_domain_is_the_label(tiny):
+    tuned([account | {"domain": account["label"]} for account in accounts(60)], tiny("bert"), epochs=1)
+    assert "adv" not in logged()[0]
+
+
 def test_the_epoch_that_validated_best_is_the_one_kept(tiny, monkeypatch):
     from botkit.language.tuning.loop import Loop
 
