@@ -109,7 +109,7 @@ def _conditions(
 
 def _noise(sigma: float) -> _Change:
     """Eq. 23, on features scaled to their training range."""
-    return lambda values, ranges, normal: values + sigma * (ranges.high - ranges.low) * normal
+    return lambda values, ranges, normal: (values + sigma * (ranges.high - ranges.low) * normal).astype(np.float32)
 
 
 def _like_a_human(values: Matrix, ranges: Ranges, normal: Matrix) -> Matrix:

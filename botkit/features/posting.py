@@ -4,12 +4,12 @@ Each is taken over the posts that record what it needs, and is NaN if there are 
 """
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 
-from botkit.features.similarity import mean_cosine
+from botkit.features.similarity import Trigrams
 from botkit.streams.accounts import Account, Post
-from botkit.streams.text import words_in
+from botkit.streams.text import find_urls
 from botkit.streams.times import timestamp
 
 _HOUR, _DAY = 3600, 86400
@@ -36,17 +36,21 @@ def _clients(posts: Sequence[Post]) -> dict[str, float]:
     return {"client_count": len(set(clients)) or math.nan, "client_entropy": _entropy(clients)}
 
 
+def _links(post: Post) -> list[str] | None:
+    """A repost has no list of its own, and spreads the links in its text all the same."""
+    return post["urls"] if "urls" in post else find_urls(post["text"]) if "text" in post else None
+
+
 def _content(posts: Sequence[Post], times: Sequence[float | None]) -> dict[str, float]:
-    by_day: defaultdict[float | None, list[set[str]]] = defaultdict(list)
-    for post, time in zip(posts, times, strict=True):
-        if words := words_in(post.get("text", "")):
-            by_day[None if time is None else time // _DAY].append(words)
+    trigrams = Trigrams([post.get("text", "") for post in posts])
+    numbers: dict[float, int] = {}
+    days = [-1 if time is None else numbers.setdefault(time // _DAY, len(numbers)) for time in times]
     return {
         "mean_post_length": _mean([len(post["text"]) for post in posts if "text" in post]),
-        "post_similarity": mean_cosine([[words for of_a_day in by_day.values() for words in of_a_day]]),
-        "same_day_similarity": mean_cosine(of_a_day for day, of_a_day in by_day.items() if day is not None),
+        "post_similarity": trigrams.mean_cosine(),
+        "same_day_similarity": trigrams.mean_cosine(days),
         "media_per_post": _mean([post["media"] for post in posts if "media" in post]),
-        "urls_per_post": _mean([len(post["urls"]) for post in posts if "urls" in post]),
+        "urls_per_post": _mean([len(links) for post in posts if (links := _links(post)) is not None]),
     }
 
 

@@ -13,7 +13,12 @@ from botkit.language.scripts import ScriptWatch
 from botkit.streams.accounts import Account
 from botkit.streams.features import BlockRecipe, Matrix
 
-_DEFAULTS = {"encoder": "distilbert/distilbert-base-uncased", "revision": None, "max_posts": None, "clean": True}
+_DEFAULTS: dict[str, Any] = {
+    "encoder": "distilbert/distilbert-base-uncased",
+    "revision": None,
+    "max_posts": None,
+    "clean": True,
+}
 _MAX_TOKENS = 128
 # Far more than those tokens can hold.
 _READ_CHARACTERS = 4096

@@ -10,7 +10,7 @@ from botkit.features.block import Runtime
 from botkit.features.blocks import build_blocks
 from botkit.features.embed import embed
 from botkit.features.meta import NAMES, STARRED
-from botkit.features.similarity import mean_cosine
+from botkit.features.similarity import Trigrams
 from botkit.sources.simulation.corpus import simulate
 from tests.running import ROOT, botkit
 
@@ -34,13 +34,11 @@ WORKED = {
         "likes": 250,
     },
     "posts": [
-        post("a b c d", "2020-04-05T12:00:00Z", "original", "web", likes=10, reposts=2, replies=3, media=2, urls=["u"]),
+        post("abcd", "2020-04-05T12:00:00Z", "original", "web", likes=10, reposts=2, replies=3, media=2, urls=["u"]),
         # The same day and hour in UTC, though not where it was written.
-        post(
-            "A b e f", "2020-04-04T23:30:00-12:00", "original", "web", likes=6, reposts=1, replies=1, media=0, urls=[]
-        ),
-        post("g", "2020-04-01T12:10:00Z", "reply", "phone", likes=0, reposts=1, replies=2, media=1, urls=["u"]),
-        post("a", "2020-03-26T12:00:00Z", "repost", "tablet"),
+        post("ABCe", "2020-04-04T23:30:00-12:00", "original", "web", likes=6, reposts=1, replies=1, media=0, urls=[]),
+        post("xyz", "2020-04-01T12:10:00Z", "reply", "phone", likes=0, reposts=1, replies=2, media=1, urls=["u"]),
+        post("http", "2020-03-26T12:00:00Z", "repost", "tablet"),
     ],
     "edges": {"follows": ["2", "3", "4", "5"], "followed_by": ["3", "9"]},
 }
@@ -59,16 +57,16 @@ BY_HAND = {
     "likes_per_day": 2.5,
     "replies_per_original": 3,
     "replies_per_post": 2,
-    "mean_post_length": 4,
-    # Of six pairs, three have cosine 1/2.
-    "post_similarity": 0.25,
+    "mean_post_length": 3.75,
+    # Of six pairs, only the first shares trigrams: " ab" and "abc", of four each.
+    "post_similarity": 0.5 / 6,
     "same_day_similarity": 0.5,
     "media_per_post": 1,
     # Three posts in hour 12, and one in hour 11.
     "hour_entropy": 0.811278,
     "posts_per_month": 12.175,
     "days_since_last_post": 4.5,
-    "urls_per_post": 2 / 3,
+    "urls_per_post": 0.5,
     "friends_count": 90,
     "followers_count": 30,
     "attention_index": 0.75,
@@ -109,7 +107,9 @@ def test_the_docs_have_a_row_for_every_feature():
         ({"posts": [{}, {"client": ""}]}, {}),
         ({"edges": {"follows": ["2"]}}, {}),
         ({"edges": {"follows": ["2"], "followed_by": []}}, {"mutual_share": 0}),
-        ({"posts": [{"text": "hi"}]}, {"mean_post_length": 2}),
+        ({"posts": [{"text": "hi"}]}, {"mean_post_length": 2, "urls_per_post": 0}),
+        ({"posts": [{"text": ""}, {"text": " "}]}, {"mean_post_length": 0.5, "urls_per_post": 0}),
+        ({"posts": [{"text": "www.a.org", "kind": "repost"}]}, {"mean_post_length": 9, "urls_per_post": 1}),
         ({"posts": [{"created_at": "2020-01-01T00:00:00Z"}]}, {"hour_entropy": 0}),
         ({"posts": [{"likes": 0, "reposts": 3}]}, {"engagement": 3, "reposts_per_post": 3, "likes_per_post": 0}),
         ({"posts": [{"replies": 2, "kind": "reply"}]}, {"replies_per_post": 2}),
@@ -123,8 +123,8 @@ def test_what_cannot_be_computed_is_unknown(account, expected):
     assert known(**account) == expected
 
 
-def test_chinese_posts_are_compared_by_character():
-    assert known(posts=[{"text": "今天下雨"}, {"text": "今天放晴"}])["post_similarity"] == 0.5
+def test_chinese_posts_need_no_spaces():
+    assert known(posts=[{"text": "今天下雨"}, {"text": "今天下雪"}])["post_similarity"] == 0.5
 
 
 def test_links_that_differ_do_not_hide_a_repeated_post():
@@ -132,14 +132,21 @@ def test_links_that_differ_do_not_hide_a_repeated_post():
 
 
 def test_similarity_copes_with_more_pairs_than_could_be_compared():
-    posts = [{"text": f"same word{number}"} for number in range(30_000)]
+    posts = [{"text": f"one{chr(0x20000 + number)}"} for number in range(40_000)]
     assert known(posts=posts)["post_similarity"] == pytest.approx(0.5)
 
 
-@given(st.lists(st.lists(st.sets(st.sampled_from("abcdef"), min_size=1), max_size=6), max_size=3))
-def test_similarity_is_the_mean_over_pairs(groups):
-    cosines = [len(a & b) / math.sqrt(len(a) * len(b)) for group in groups for a, b in combinations(group, 2)]
-    assert mean_cosine(groups) == pytest.approx(np.mean(cosines) if cosines else math.nan, abs=1e-9, nan_ok=True)
+@given(st.lists(st.tuples(st.text("ab雨😺\U0010ffff", max_size=6), st.integers(-1, 2)), min_size=1, max_size=8))
+def test_similarity_is_the_mean_over_pairs(posts):
+    sets = [({f" {text} "[start : start + 3] for start in range(len(text))}, group) for text, group in posts if text]
+    cosines = [
+        len(a & b) / math.sqrt(len(a) * len(b))
+        for (a, first), (b, second) in combinations(sets, 2)
+        if first == second >= 0
+    ]
+    texts, groups = zip(*posts, strict=True)
+    expected = np.mean(cosines) if cosines else math.nan
+    assert Trigrams(texts).mean_cosine(groups) == pytest.approx(expected, abs=1e-9, nan_ok=True)
 
 
 def test_a_feature_is_the_same_in_both_blocks_that_hold_it():

@@ -22,11 +22,12 @@ from botkit.features.blocks import with_options
 from botkit.streams.extras import require_extra
 from botkit.streams.features import BlockRecipe, Features, Recipe
 
-# Table 3. The paper does not stop early.
+# Table 3, and the single Newton step of Eq. 21, where CatBoost would take ten. The paper does not stop early.
 _CATBOOST = {
     "iterations": 500,
     "learning_rate": 0.03,
     "depth": 6,
+    "leaf_estimation_iterations": 1,
     "early_stopping_rounds": None,
     "use_best_model": False,
 }

@@ -13,12 +13,13 @@ from botkit.detectors.fusion.settings import Settings, checked
 from botkit.detectors.method import Prepare, Task
 from botkit.features.block import Runtime
 from botkit.streams.features import DEEPWALK, BlockRecipe, Features, Matrix, Recipe
-from botkit.streams.rows import Mask
+from botkit.streams.rows import Indices, Mask
 
 log = logging.getLogger(__name__)
 
 # The blocks that hold an embedding.
 REDUCED = {"text", "graph", "llm"}
+_ENOUGH_ACCOUNTS, _ENOUGH_SHARE = 50, 0.05
 _SETTINGS = "fusion.json"
 _REDUCER = "reducer_{}.npz"
 
@@ -32,25 +33,36 @@ def _columns(features: Features, block: str, settings: Settings) -> tuple[Mask, 
     return to_reduce, chosen & ~to_reduce
 
 
+def _is_common(features: Features, block: str, train: Indices) -> bool:
+    """Beside other blocks, one that a handful of accounts have would only let the classifier memorise those."""
+    if block not in REDUCED or len(features.blocks) == 1:
+        return True
+    having = np.count_nonzero(~np.isnan(features.blocks[block][train, 0]))
+    if having >= min(_ENOUGH_ACCOUNTS, _ENOUGH_SHARE * len(train)):
+        return True
+    log.info("only %s training accounts have an embedding in %s, so that block is not used", having, block)
+    return False
+
+
 def fit(task: Task, weights: Path) -> None:
     settings, features = checked(task.options), task.features
-    (weights / _SETTINGS).write_bytes(msgspec.json.encode((settings, list(features.blocks))))
     if "graph" in features.blocks:
         save_places(features, weights)
         features = Places(weights)(features)
+    used = {block: _is_common(features, block, task.train) for block in features.blocks}
+    (weights / _SETTINGS).write_bytes(msgspec.json.encode((settings, used)))
     for block, values in features.blocks.items():
         if (columns := _columns(features, block, settings)[0]).any():
-            reducer = fit_reducer(values[:, columns], task.train, settings, task.seed, task.runtime.jobs)
-            if not reducer:
-                log.info("too few training accounts differ in the embedding of %s, so it is not used", block)
+            train = task.train if used[block] else task.train[:0]
+            reducer = fit_reducer(values[:, columns], train, settings, task.seed, task.runtime.jobs)
             np.savez(weights / _REDUCER.format(block), allow_pickle=False, **reducer)
 
 
 def load(weights: Path, runtime: Runtime) -> Prepare:
-    settings, blocks = msgspec.json.decode((weights / _SETTINGS).read_bytes(), type=tuple[Settings, list[str]])
-    places = Places(weights) if "graph" in blocks else None
+    settings, used = msgspec.json.decode((weights / _SETTINGS).read_bytes(), type=tuple[Settings, dict[str, bool]])
+    places = Places(weights) if "graph" in used else None
     reducers: dict[str, Reducer] = {}
-    for block in blocks:
+    for block in used:
         if block in REDUCED and (path := weights / _REDUCER.format(block)).exists():
             with np.load(path) as arrays:
                 reducers[block] = dict(arrays)
@@ -60,7 +72,7 @@ def load(weights: Path, runtime: Runtime) -> Prepare:
         to_reduce, passed = _columns(features, block, settings)
         names = [recipe.names[column] for column in np.flatnonzero(passed)]
         sources = [recipe.sources[column] for column in np.flatnonzero(passed)]
-        parts = [values[:, passed]]
+        parts = [np.where(used[block], values[:, passed], np.float32("nan"))]
         if block in reducers:
             stem = f"{DEEPWALK if block == 'graph' else f'{block}_'}{settings.reducer}"
             names[:0] = [f"{stem}_{number}" for number in range(settings.dimensions)]
@@ -70,7 +82,7 @@ def load(weights: Path, runtime: Runtime) -> Prepare:
 
     def fuse(features: Features) -> Features:
         features = places(features) if places else features
-        fused = {block: fused_block(features, block) for block in blocks}
+        fused = {block: fused_block(features, block) for block in used}
         recipe = Recipe({block: made for block, (made, _) in fused.items()}, features.recipe.provenance)
         return replace(features, recipe=recipe, blocks={block: values for block, (_, values) in fused.items()})
 

@@ -9,6 +9,7 @@ from botkit.detectors.fusion.settings import Settings
 from botkit.detectors.fusion.umap_layout import layout
 from botkit.detectors.ranges import min_max
 from botkit.streams.features import Matrix
+from botkit.streams.rows import Indices
 
 Reducer = Mapping[str, Matrix]
 
@@ -18,11 +19,13 @@ _FEWEST_ANCHORS = 4
 _ROWS_AT_ONCE = 16_384
 
 
-def fit_reducer(
-    vectors: Matrix, train: np.typing.NDArray[np.intp], settings: Settings, seed: int, jobs: int
-) -> Reducer:
+def _known(vectors: Matrix) -> Indices:
+    return np.flatnonzero(~np.isnan(vectors).any(axis=1))
+
+
+def fit_reducer(vectors: Matrix, train: Indices, settings: Settings, seed: int, jobs: int) -> Reducer:
     """Empty if too few of the training accounts, which come shuffled, have a vector of their own."""
-    sample = np.unique(vectors[train[~np.isnan(vectors).any(axis=1)[train]][:_MOST_ANCHORS]], axis=0)
+    sample = np.unique(vectors[train[np.isin(train, _known(vectors))][:_MOST_ANCHORS]], axis=0)
     if len(sample) < _FEWEST_ANCHORS:
         return {}
     scale = {"low": sample.min(axis=0), "high": sample.max(axis=0)}
@@ -39,7 +42,7 @@ def fit_reducer(
 def reduced(vectors: Matrix, reducer: Reducer, settings: Settings, jobs: int) -> Matrix:
     """[accounts, dimensions], NaN for an account without a vector."""
     values = np.full((len(vectors), settings.dimensions), np.nan, np.float32)
-    known = np.flatnonzero(~np.isnan(vectors).any(axis=1))
+    known = _known(vectors)
     for start in range(0, len(known) if reducer else 0, _ROWS_AT_ONCE):
         rows = known[start : start + _ROWS_AT_ONCE]
         points = min_max(vectors[rows], reducer["low"], reducer["high"])

@@ -158,6 +158,15 @@ def test_on_an_unknown_graph_the_block_is_missing(features):
     assert auc(scores) > 0.85
 
 
+def test_a_graph_that_links_a_handful_of_accounts_is_not_learnt_from():
+    accounts = [one | {"edges": {}} for one in communities()]
+    accounts[2]["edges"] = {"follows": ["3", "4", "5", "6"]}
+    sparse = featured(accounts)
+    scores, table = fused(sparse)
+    assert len(columns(table)) == 67
+    assert by_id(scores) == by_id(fused(sparse, without=["graph"])[0])
+
+
 def test_one_fold_s_model_can_be_kept(features):
     every, _ = fused(features, plan=Plan(folds=3))
     one, _ = fused(features, plan=Plan(folds=3, only_fold=1), save="model")
