@@ -13,6 +13,9 @@ from botkit.streams.features import Matrix
 # Threads update shared vectors in no fixed order. Smaller graphs take one thread, and so repeat exactly.
 THREADED_FROM = 50_000
 _WALKS_AT_ONCE = 4096
+# word2vec's rate. A node that is seen more often takes smaller steps, as large ones would only add noise.
+_RATE = 0.025
+_STEPS_AT_FULL_RATE = 100
 # Walks are redrawn until a step is accepted, which takes longer as p and q leave one.
 _Bias = Annotated[float, msgspec.Meta(ge=0.01, le=100)]
 
@@ -53,17 +56,18 @@ def _learnt(undirected: Adjacency, settings: WalkSettings, jobs: int, advance: C
     def walks_from(starts: Nodes, own_rng: np.random.Generator) -> Nodes:
         return random_walks(undirected, starts, settings.walk_length, own_rng, settings.p, settings.q)
 
-    def learn(starts: Nodes, done: float, own_rng: np.random.Generator) -> None:
-        model.learn(walks_from(starts, own_rng), done, own_rng)
+    def learn(starts: Nodes, rate: float, own_rng: np.random.Generator) -> None:
+        model.learn(walks_from(starts, own_rng), rate, own_rng)
 
     # Walks are never all held, so frequencies come from a sample: one walk from each node, or ten in a small graph.
     sample = walks_from(np.tile(nodes, 1 if size >= THREADED_FROM else 10), rng)
     model = SkipGram(np.bincount(sample.ravel()), settings.dimensions, settings.window, rng)
     del sample
+    first_rate = _RATE * min(1, (_STEPS_AT_FULL_RATE / (settings.walks * settings.walk_length)) ** 0.5)
     with ThreadPoolExecutor(jobs if size >= THREADED_FROM else 1) as pool:
         for round_number in range(settings.walks):
             parts = np.array_split(rng.permutation(nodes), -(-size // _WALKS_AT_ONCE))
             done = (round_number + np.arange(len(parts)) / len(parts)) / settings.walks
-            list(pool.map(learn, parts, done, rng.spawn(len(parts))))
+            list(pool.map(learn, parts, first_rate * (1 - done), rng.spawn(len(parts))))
             advance(1)
     return model.vectors

@@ -9,8 +9,6 @@ from botkit.streams.features import Matrix
 
 # word2vec's settings.
 NEGATIVES = 5
-_FIRST_RATE = 0.025
-_LAST_RATE = 0.0001
 _NOISE_POWER = 0.75
 # The logistic function is looked up: in steps of 1/64, up to a logit of 8 either way.
 _STEPS, _LIMIT = 64, 8
@@ -28,12 +26,11 @@ class SkipGram:
         self._window = window
         self._noise = np.repeat(np.arange(len(counts), dtype=np.int32), np.rint(4 * counts**_NOISE_POWER).astype(int))
 
-    def learn(self, walks: Nodes, done: float, rng: np.random.Generator) -> None:
-        """One step for each node of each walk. The rate falls as `done`, the share of all walks, goes to one."""
+    def learn(self, walks: Nodes, rate: float, rng: np.random.Generator) -> None:
+        """One step for each node of each walk."""
         negatives = self._noise[rng.integers(len(self._noise), size=(len(walks), NEGATIVES))]
         reaches = rng.integers(1, self._window + 1, walks.shape, np.int32)
-        rate = np.float32(_FIRST_RATE + done * (_LAST_RATE - _FIRST_RATE))
-        _learn(self.vectors, self._contexts, walks, reaches, negatives, rate)
+        _learn(self.vectors, self._contexts, walks, reaches, negatives, np.float32(rate))
 
 
 @njit(cache=True, nogil=True, fastmath=True)

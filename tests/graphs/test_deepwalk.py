@@ -25,8 +25,8 @@ def test_skip_gram_reaches_the_known_optimum_of_its_objective():
     rng, chances = np.random.default_rng(0), np.array([[0.3, 0.1, 0.05], [0.1, 0.1, 0.05], [0.05, 0.05, 0.2]])
     counts = np.rint(chances.sum(axis=1) * 10_000).astype(int)
     model = SkipGram(counts, 8, 1, rng)
-    for done in np.linspace(0, 1, 100):
-        model.learn(np.stack(np.divmod(rng.choice(9, 2000, p=chances.ravel()), 3), axis=1, dtype=np.int32), done, rng)
+    for rate in np.linspace(0.025, 0, 100):
+        model.learn(np.stack(np.divmod(rng.choice(9, 2000, p=chances.ravel()), 3), axis=1, dtype=np.int32), rate, rng)
     noise = counts**0.75 / (counts**0.75).sum()
     expected = np.log(chances / (NEGATIVES * np.outer(chances.sum(axis=1), noise)))
     assert model.vectors @ model._contexts.T == pytest.approx(expected, abs=0.1)
