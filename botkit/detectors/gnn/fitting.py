@@ -19,7 +19,9 @@ from botkit.errors import BotkitError
 from botkit.graphs.graph import identity_order
 from botkit.streams.rows import BOT, Indices
 
-_STEPS_BETWEEN_CHECKS = 20
+# On a large graph progress is slow beside the noise of a check, so checks come further apart, within these bounds.
+_CHECKS_IN_AN_EPOCH = 8
+_STEPS_BETWEEN_CHECKS = (20, 50)
 _CHECKED_ACCOUNTS = 2048
 _WEIGHT_DECAY = 0.01
 # The model that is checked and kept is a moving average of the weights, which evens out the noise of batches.
@@ -81,6 +83,7 @@ class _Examples:
 
 def fit_network(task: Task, settings: Settings, layout: Layout) -> Network:
     examples = _Examples(task, settings, layout)
+    interval = int(np.clip(len(task.train) / settings.batch_size / _CHECKS_IN_AN_EPOCH, *_STEPS_BETWEEN_CHECKS))
     with repeatable(task.seed), task.runtime.progress(f"training {settings.method}, steps", None) as advance:
         network = Network(settings, layout)
         average = AveragedModel(network, avg_fn=lambda mean, now, _: now.lerp(mean, _AVERAGE_DECAY)).eval()
@@ -90,7 +93,7 @@ def fit_network(task: Task, settings: Settings, layout: Layout) -> Network:
         batches, best, lowest, waited = examples.batches(), None, math.inf, 0
         while waited < settings.patience:
             steps = 0
-            for hops in islice(batches, _STEPS_BETWEEN_CHECKS):
+            for hops in islice(batches, interval):
                 optimizer.zero_grad()
                 torch.autograd.backward(examples.loss(network, hops))
                 optimizer.step()
