@@ -5,6 +5,7 @@ python benchmarks/unseen_sources.py profiles.jsonl auto forest
 """
 
 import argparse
+import logging
 import tempfile
 import time
 from dataclasses import replace
@@ -79,6 +80,7 @@ def main():
     parser.add_argument("--seed", type=int, default=42)
     parser.add_argument("--jobs", type=int, default=Runtime().jobs)
     options = parser.parse_args()
+    logging.disable()
     runtime = Runtime(options.jobs)
     accounts = [account for account in read_accounts([options.accounts]) if "label" in account]
     features = embed(accounts, build_blocks({"profile": {}}, runtime), with_edges=False)

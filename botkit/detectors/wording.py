@@ -3,6 +3,7 @@
 TEXTS = {
     "description": "the wording of its bio",
     "post_text": "the wording of its posts",
+    "habits": "the layout and order of its posts",
     "clients": "the apps that it posts with",
     "text": "what its posts are about",
     "deepwalk": "the part of the network that it is in",
@@ -22,6 +23,11 @@ _FLAGS = {
     "has_url_in_bio": ("lists a website", "lists no website"),
     "location_present": ("gives a location", "gives no location"),
     "profile_banner_url_present": ("has a banner", "has no banner"),
+}
+_CATEGORIES = {
+    "lang_hint": "the script of its bio",
+    "url_category_desc": "the kind of link in its bio",
+    "url_category_bio": "the kind of its website",
 }
 # {} is the value, and {%} the value as a percentage.
 _AMOUNTS = {
@@ -91,7 +97,7 @@ def spelt(feature: str, value: float | str, usual: float = 0) -> str:
     """`usual` is the value of the median human in training."""
     name = feature.removeprefix("extra.").replace("_", " ")
     if isinstance(value, str):
-        return f"its {name} is {value}"
+        return _CATEGORIES.get(feature, f"its {name}") + f": {value}"
     if feature in _FLAGS:
         return _FLAGS[feature][value < 0.5]
     template = _AMOUNTS.get(feature)

@@ -1,10 +1,11 @@
 """The `activity` block: how an account posts. Each feature is NaN without the posts or fields that it needs."""
 
 import math
+import re
 import zlib
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from statistics import fmean, median
 from typing import Any
 
@@ -19,6 +20,12 @@ from botkit.streams.times import timestamp
 # Enough to show a habit. An account with a long history then costs no more than any other.
 _NEWEST = 200
 _TEXT_CHARACTERS = 16_000
+_SHAPED_POSTS, _SHAPE_CHARACTERS = 50, 280
+# A link, mention, tag, number, words that start in upper or lower case, punctuation, a line break, anything else.
+_PART = re.compile(
+    r"(?P<l>https?://\S+)|(?P<m>@\w+)|(?P<t>#\w+#?)|(?P<n>\d+)|(?P<s>[A-Z][^\W\d]*(?: [^\W\d]+)*)"
+    r"|(?P<w>[^\W\d]+(?: [^\W\d]+)*)|(?P<p>[.,!?'’。，！？])|(?P<b>\n)|(?P<x>\S)"
+)
 _KINDS = ("original", "reply", "quote", "repost")
 _SHARED_WITH_META = (
     "client_count", "client_entropy", "mean_post_length", "post_similarity", "same_day_similarity", "media_per_post",
@@ -115,11 +122,29 @@ def _own_words(account: Account) -> str | None:
     return "\n".join(filter(None, own))[:_TEXT_CHARACTERS] or None
 
 
+def _shape(post: Post) -> str:
+    """A word for the post's kind and layout, such as "original_mswl" for a mention, a sentence and a link."""
+    parts = [found.lastgroup or "" for found in _PART.finditer(post.get("text", "")[:_SHAPE_CHARACTERS])]
+    return f"{post.get('kind', 'post')}_{''.join(part for part, _ in groupby(parts))}"
+
+
+def _habits(account: Account) -> str | None:
+    """The layouts that it uses, and the runs of three kinds of post. Templates and schedules repeat both."""
+    posts = account.get("posts", [])[:_NEWEST]
+    kinds = [post["kind"] for post in posts if "kind" in post]
+    runs = map("_".join, zip(kinds, kinds[1:], kinds[2:], strict=False))
+    shapes = [_shape(post) for post in posts[:_SHAPED_POSTS]]
+    ends = [
+        end for shape in shapes for end in (f"{shape[: shape.index('_') + 4]}_", f"_{shape.partition('_')[2][-3:]}")
+    ]
+    return " ".join(sorted({*runs, *shapes, *ends})) or None
+
+
 def _clients(account: Account) -> str | None:
     return "\n".join(sorted({post.get("client", "") for post in account.get("posts", [])[:_NEWEST]} - {""})) or None
 
 
 def build(options: Mapping[str, Any], runtime: Runtime) -> Block:
-    texts = {"post_text": _own_words, "clients": _clients}
+    texts = {"post_text": _own_words, "habits": _habits, "clients": _clients}
     recipe = BlockRecipe({}, NAMES, [["posts"]] * len(NAMES), dict.fromkeys(texts, "posts"))
     return Block(recipe, _from_accounts, texts=texts)

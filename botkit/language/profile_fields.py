@@ -59,6 +59,7 @@ _PROMOTION = re.compile(
     r"\b(?:buy|sales?|discounts?|promo(?:tions?)?|coupons?|deals?|offers?|giveaways?|free|cheap|earn|subscribe|click"
     r"|shop|order now|sign up|follow ?back|f4f|dm (?:me|for)|make money|airdrops?)\b"
 )
+_DOMAIN = re.compile(r"(?<=.)@.*|(?<=.)(\.[\w-]+){2,}$|(?<=.)\.[a-z]{2,3}$")
 _HOST = re.compile(r"(?:\w+://)?([^/?#:\s]*)")
 
 
@@ -100,9 +101,18 @@ def _is_special(character: str) -> bool:
     return not (character.isalnum() or character.isspace() or unicodedata.category(character)[0] == "M")
 
 
+def _own_part(handle: str) -> str:
+    """On Bluesky and Mastodon a handle ends in a domain, which is no choice of letters by its owner."""
+    return _DOMAIN.sub("", handle) if "." in handle else handle
+
+
+def _of_handle(derive: Callable[[str], Value]) -> Callable[[str], Value]:
+    return lambda handle: derive(_own_part(handle))
+
+
 def _similarity(name: str, handle: str) -> float:
     """The Jaccard index of the two sets of characters."""
-    first, second = set(name.lower()), set(handle.lower())
+    first, second = set(name.lower()), set(_own_part(handle).lower())
     return len(first & second) / max(len(first | second), 1)
 
 
@@ -174,9 +184,9 @@ FIELDS = (
     _field("name_length", "name", len),
     _field("name_digit_ratio", "name", _share(str.isdigit)),
     _field("name_special_char_ratio", "name", _share(cache(_is_special))),
-    _field("screen_name_length", "handle", len),
-    _field("screen_name_digit_ratio", "handle", _share(str.isdigit)),
-    _field("screen_name_underscore_ratio", "handle", _share("_".__eq__)),
+    _field("screen_name_length", "handle", _of_handle(len)),
+    _field("screen_name_digit_ratio", "handle", _of_handle(_share(str.isdigit))),
+    _field("screen_name_underscore_ratio", "handle", _of_handle(_share("_".__eq__))),
     _pair("name_screen_name_similarity", "name", "handle", _similarity),
     _field("location_present", "location", lambda text: bool(text.strip())),
     _field("profile_banner_url_present", "banner"),

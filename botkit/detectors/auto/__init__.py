@@ -1,9 +1,9 @@
 """`train --method auto`: the detector for accounts from sources that it never saw. docs/detector.md explains it."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from botkit.detectors import tabular
@@ -25,6 +25,13 @@ _SETTINGS = "auto.json"
 _WORDS = "words.npz"
 
 
+class _Settings(msgspec.Struct):
+    columns: list[str]
+    # For each text.
+    centres: dict[str, float]
+    say_of_words: float | None
+
+
 def learner(method: str = AUTO, blocks: Sequence[str] = ()) -> Learner:
     """What `botkit train --method METHOD --with BLOCKS` fits."""
     if method != AUTO:
@@ -37,25 +44,30 @@ def fit(task: Task, weights: Path) -> HeldOut | None:
     from botkit.detectors.auto.one_source import fit_one_source
 
     lesson = lesson_of(task)
-    model, held_out = fit_across_sources(lesson) if lesson.spans_sources else fit_one_source(lesson)
-    save_catboost(model, weights)
-    np.savez_compressed(weights / _WORDS, *lesson.words.values())
-    (weights / _SETTINGS).write_text(json.dumps({"columns": lesson.numeric_names, "texts": list(lesson.words)}))
+    learnt = fit_across_sources(lesson) if lesson.spans_sources else fit_one_source(lesson)
+    save_catboost(learnt.model, weights)
+    np.savez_compressed(weights / _WORDS, *(words.buckets for words in lesson.words.values()))
+    centres = {name: words.centre for name, words in lesson.words.items()}
+    (weights / _SETTINGS).write_bytes(msgspec.json.encode(_Settings(lesson.names, centres, learnt.say_of_words)))
     # Synthetic accounts never calibrate, so the validation part does.
-    return None if task.features.rows.synthetic.any() else held_out
+    return None if task.features.rows.synthetic.any() else learnt.held_out
 
 
 def load(weights: Path, runtime: Runtime) -> Detector:
-    settings, classify = json.loads((weights / _SETTINGS).read_bytes()), CATBOOST.load(weights, runtime.jobs)
+    settings = msgspec.json.decode((weights / _SETTINGS).read_bytes(), type=_Settings)
+    classify = CATBOOST.load(weights, runtime.jobs)
     with np.load(weights / _WORDS) as arrays:
-        words = dict(zip(settings["texts"], arrays.values(), strict=True))
+        buckets = dict(zip(settings.centres, arrays.values(), strict=True))
 
     def logits(features: Features, chosen: Indices) -> Floats:
         part = features.take(chosen)
-        columns = numbers(part)
-        worded = [word_logits(texts(part, name), buckets) for name, buckets in words.items()]
-        matrix = np.array([*(columns[name].values for name in settings["columns"]), *worded], np.float32)
-        return classify(matrix.T)
+        found = numbers(part)
+        columns = [found[name].values for name in settings.columns]
+        worded = [word_logits(texts(part, name), buckets[name]) - centre for name, centre in settings.centres.items()]
+        if settings.say_of_words is None:
+            return classify(np.array([*columns, *worded], np.float32).T)
+        said: Floats = settings.say_of_words * np.nansum(worded, axis=0)
+        return classify(np.array(columns, np.float32).T) + said
 
     return logits
 

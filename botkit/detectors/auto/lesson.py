@@ -1,11 +1,12 @@
 """The training accounts as `auto` sees them: a full matrix, and the source of each row."""
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from botkit.detectors.auto.columns import numbers, texts
-from botkit.detectors.method import Floats, Task
+from botkit.detectors.method import Floats, HeldOut, Task
 from botkit.detectors.sampling import ranks_within
 from botkit.detectors.words import fit_words
 from botkit.errors import BotkitError
@@ -20,14 +21,31 @@ _FEWEST_KEPT = 1500
 _ACCOUNTS_OF_ONE_SOURCE = 100_000
 
 
+class Words(NamedTuple):
+    """A model of one text. Its logits are centred, so that an unknown text can count as zero."""
+
+    buckets: Matrix
+    centre: float
+    # For each training account, from a model that never saw its fold.
+    held_out: Matrix
+    fields: frozenset[str]
+
+
+class Learnt(NamedTuple):
+    # A CatBoost model of the numbers, and of the words' logits too unless they have a say of their own.
+    model: Any
+    say_of_words: float | None
+    held_out: HeldOut
+
+
 @dataclass(frozen=True)
 class Lesson:
-    # [accounts, columns] with no gaps: the numbers, then a held-out logit for each of `words`.
-    matrix: Matrix
-    numeric_names: list[str]
-    words: dict[str, Matrix]
-    # What each column is made from.
+    # [accounts, names], with no gaps.
+    numbers: Matrix
+    names: list[str]
+    # What each of them is made from.
     fields: list[frozenset[str]]
+    words: dict[str, Words]
     is_bot: Mask
     source: Indices
     fold: Indices
@@ -84,25 +102,25 @@ def lesson_of(task: Task) -> Lesson:
     columns = {
         name: one for name, one in numbers(part).items() if np.fmin.reduce(one.values) < np.fmax.reduce(one.values)
     }
-    weights = even_weights(source, is_bot)
-    words = {name: fitted for name in part.texts if (fitted := fit_words(texts(part, name), is_bot, fold, weights))}
+    random, weights, words = np.random.default_rng(task.seed), even_weights(source, is_bot), {}
+    for name, origin in (pair for block in part.recipe.blocks.values() for pair in block.texts.items()):
+        if fitted := fit_words(texts(part, name), is_bot, fold, weights):
+            logits = _filled(fitted[1].astype(np.float32), random)
+            centre = round(float(np.average(logits, weights=weights)), 6)
+            words[name] = Words(fitted[0], centre, logits - np.float32(centre), frozenset([origin]))
     if not columns and not words:
         raise BotkitError("every training account has the same features, so there is nothing to learn")
-    origins = {name: origin for block in part.recipe.blocks.values() for name, origin in block.texts.items()}
-    random = np.random.default_rng(task.seed)
-    values = [
-        *(one.values for one in columns.values()),
-        *(held_out.astype(np.float32) for _, held_out in words.values()),
-    ]
     return Lesson(
-        matrix=np.column_stack([_filled(column, random) for column in values]),
-        numeric_names=list(columns),
-        words={name: buckets for name, (buckets, _) in words.items()},
-        fields=[*(one.sources for one in columns.values()), *(frozenset([origins[name]]) for name in words)],
+        numbers=np.array([_filled(one.values, random) for one in columns.values()], np.float32)
+        .reshape(-1, len(part))
+        .T,
+        names=list(columns),
+        fields=[one.sources for one in columns.values()],
+        words=words,
         is_bot=is_bot,
         source=source,
         fold=fold,
-        spans_sources=spans,
+        spans_sources=spans and bool(columns),
         seed=task.seed,
         jobs=task.runtime.jobs,
     )

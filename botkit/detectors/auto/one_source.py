@@ -1,13 +1,12 @@
 """`auto` on one source: a boosted model for each fold, averaged. Each fold's model scores the accounts it left out."""
 
 import logging
-from typing import Any
 
 import catboost
 import numpy as np
 
 from botkit.detectors.auto.gaps import with_gaps
-from botkit.detectors.auto.lesson import Lesson, even_weights
+from botkit.detectors.auto.lesson import Learnt, Lesson, even_weights
 from botkit.detectors.classifiers.boosting import new_catboost
 from botkit.detectors.method import HeldOut
 
@@ -19,14 +18,16 @@ _WEIGHT_OF_COPIES = 0.5
 _MANY_ACCOUNTS = 10_000
 
 
-def fit_one_source(lesson: Lesson) -> tuple[Any, HeldOut]:
+def fit_one_source(lesson: Lesson) -> Learnt:
     if lesson.source.any():
         log.warning(
             "fewer than two of the datasets have both bots and humans, so the model may learn how they were sampled, "
             "and its validation figures will flatter it"
         )
     weights = even_weights(lesson.source, lesson.is_bot)
-    matrix = np.vstack([lesson.matrix, with_gaps(lesson.matrix, lesson.fields, lesson.seed)])
+    whole = np.column_stack([lesson.numbers, *(words.held_out for words in lesson.words.values())])
+    fields = [*lesson.fields, *(words.fields for words in lesson.words.values())]
+    matrix = np.vstack([whole, with_gaps(whole, fields, lesson.seed)])
     labels, both_weights = np.tile(lesson.is_bot, 2).astype(int), np.r_[weights, _WEIGHT_OF_COPIES * weights]
     settings = _BOOSTING | ({"learning_rate": 0.15, "depth": 6} if len(weights) > _MANY_ACCOUNTS else {})
     models, logits = [], np.empty(len(weights))
@@ -34,6 +35,6 @@ def fit_one_source(lesson: Lesson) -> tuple[Any, HeldOut]:
         learnt = np.tile(lesson.fold != fold, 2)
         model = new_catboost(settings, lesson.seed + int(fold), lesson.jobs)
         models.append(model.fit(matrix[learnt], labels[learnt], sample_weight=both_weights[learnt]))
-        logits[lesson.fold == fold] = model.predict(lesson.matrix[lesson.fold == fold], thread_count=lesson.jobs)
+        logits[lesson.fold == fold] = model.predict(whole[lesson.fold == fold], thread_count=lesson.jobs)
     held_out = HeldOut(logits, lesson.is_bot, np.ones(len(logits)), np.zeros(len(logits), np.intp), "folds")
-    return catboost.sum_models(models, [1 / len(models)] * len(models)), held_out
+    return Learnt(catboost.sum_models(models, [1 / len(models)] * len(models)), None, held_out)

@@ -51,7 +51,7 @@ class _Seat(NamedTuple):
 class Opinions(NamedTuple):
     """Logits, [MEMBERS, accounts]."""
 
-    # For the training accounts, then the invented ones.
+    # For every account asked about.
     of_all: Floats
     # For the training accounts, of only those experts that saw nothing of the account's source.
     of_outsiders: Floats
@@ -78,14 +78,14 @@ def _matched(weights: Floats, bands: np.typing.NDArray[np.intp], is_bot: Mask) -
 
 
 def _votes(lesson: Lesson, asked: Matrix, member: Member, seat: _Seat) -> Floats:
-    names = lesson.numeric_names
-    columns = ~made_from(lesson.fields[: len(names)], NOT_IN_API_V2 if member.sparing else ())
+    names = lesson.names
+    columns = ~made_from(lesson.fields, NOT_IN_API_V2 if member.sparing else ())
     if not columns.any():
         return np.full(len(asked), 0.5)
     chosen, is_bot = np.flatnonzero(columns), lesson.is_bot[seat.rows]
     weights = even_weights(lesson.source[seat.rows], is_bot)
     if member.matched and "followers_count" in names:
-        followers = lesson.matrix[seat.rows, names.index("followers_count")]
+        followers = lesson.numbers[seat.rows, names.index("followers_count")]
         weights = _matched(weights, np.digitize(followers, _FOLLOWER_BANDS), is_bot)
     shared = {"n_estimators": round(_TREES * seat.say), "min_samples_leaf": _LEAF, "random_state": lesson.seed}
     if member.directed:
@@ -93,19 +93,19 @@ def _votes(lesson: Lesson, asked: Matrix, member: Member, seat: _Seat) -> Floats
         forest = RandomForestClassifier(**shared, max_samples=0.4, monotonic_cst=directions)
     else:
         forest = ExtraTreesClassifier(**shared, max_features=0.3)
-    votes: Floats = forest.fit(lesson.matrix[seat.rows][:, chosen], is_bot, weights).predict_proba(asked[:, chosen])[
+    votes: Floats = forest.fit(lesson.numbers[seat.rows][:, chosen], is_bot, weights).predict_proba(asked[:, chosen])[
         :, 1
     ]
     return votes
 
 
-def opinions(lesson: Lesson, invented: Matrix) -> Opinions:
-    asked = np.vstack([lesson.matrix, invented])
+def opinions(lesson: Lesson, asked: Matrix) -> Opinions:
+    """`asked` begins with the training accounts."""
     seats = list(_seats(lesson))
     says = np.array([seat.say for seat in seats])[:, None]
     outside = np.array([~np.isin(lesson.source, lesson.source[seat.rows]) for seat in seats])
     with ThreadPoolExecutor(lesson.jobs) as pool:
         votes = np.array([list(pool.map(partial(_votes, lesson, asked, member), seats)) for member in MEMBERS])
-    hearings = ((votes, says), (votes[:, :, : len(lesson.matrix)], says * outside))
+    hearings = ((votes, says), (votes[:, :, : len(lesson.numbers)], says * outside))
     means = ((cast * heard).sum(axis=1) / heard.sum(axis=0) for cast, heard in hearings)
     return Opinions(*(logit(mean.clip(1 - _SUREST, _SUREST)) for mean in means))
