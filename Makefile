@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
 EXTRAS := dev,language,gnn,fusion,xgboost
 CPU_TORCH := torch==2.13.0+cpu
 
-.PHONY: demo test lint
+.PHONY: demo test lint reference
 
 demo: .venv/.base
 	$(BIN)/botkit demo
@@ -18,6 +18,9 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: .venv/.base
+	$(BIN)/python scripts/reference.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

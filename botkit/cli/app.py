@@ -89,9 +89,12 @@ def as_command(name: str, run: Callable[..., None]) -> Callable[..., None]:
     return with_options_of(command, run)
 
 
+def add_commands(names: list[str]) -> None:
+    for name in names:
+        app.command(name)(as_command(name, import_module(f"botkit.cli.{name.replace('-', '_')}").run))
+
+
 def main() -> None:
     failures.unwind_on_sigterm()
-    asked = [name for name in sys.argv[1:2] if name in COMMANDS]
-    for name in asked or COMMANDS:
-        app.command(name)(as_command(name, import_module(f"botkit.cli.{name.replace('-', '_')}").run))
+    add_commands([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)
     app(prog_name="botkit")

@@ -1,0 +1,84 @@
+"""The manual, the examples and the completions say what the product does."""
+
+import re
+import shutil
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from tests.running import ROOT, jsonl, shell
+from tests.simulated import corpus, trained
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+needs_jq = pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def test_the_reference_and_the_completions_are_up_to_date():
+    subprocess.run([sys.executable, ROOT / "scripts/reference.py", "."], check=True)
+    written = [path for path in Path().rglob("*") if path.is_file()]
+    assert len(written) == 4
+    assert [path for path in written if path.read_bytes() != (ROOT / path).read_bytes()] == [], "run `make reference`"
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("botkit su", ["summarize"]),
+        ("botkit train --method s", ["svm", "stump"]),
+        ("botkit embed --with meta,st", ["meta,structure"]),
+        ("botkit datasets get gi", ["gilani-2017"]),
+        ("botkit score --ex", ["--explain"]),
+        ("botkit score acc", []),
+    ],
+)
+def test_bash_completes(typed, offered):
+    script = f"source {ROOT}/completions/botkit.bash; COMP_WORDS=({typed}); COMP_CWORD={typed.count(' ')}; _botkit"
+    assert shell(f'{script}; echo "${{COMPREPLY[@]}}"').stdout.decode().split() == offered
+
+
+def test_every_page_that_is_named_exists():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+    for module in (ROOT / "botkit").rglob("*.py"):
+        for target in re.findall(r"docs/[\w-]+\.md", module.read_text()):
+            assert (ROOT / target).exists(), f"{module} names {target}"
+    assert all(page.name in PAGES[0].read_text() for page in PAGES[1:])
+
+
+def test_the_python_page_runs_and_names_real_functions(capsys):
+    exec(blocks("docs/python.md", "python")[0], {})
+    assert len(capsys.readouterr().out.splitlines()) == 10
+    table = (ROOT / "docs/python.md").read_text().partition("| Command |")[2]
+    for module, name in re.findall(r"`((?:\w+\.)+\w+)\.(\w+)`", table):
+        assert callable(getattr(import_module(f"botkit.{module}"), name))
+
+
+@needs_jq
+def test_the_readme_s_own_data_example_runs():
+    Path("export.jsonl").write_bytes(jsonl(corpus(20, seed=2)))
+    Path("labelled").mkdir()
+    Path("labelled/accounts.jsonl").write_bytes(jsonl(corpus()))
+    (commands,) = [block for block in blocks("README.md", "sh") if "labelled/" in block]
+    assert shell(f"set -e\n{commands}").records[0]["method"] == "auto"
+
+
+def test_scoring_an_export():
+    trained(corpus(), save="model")
+    Path("export.jsonl").write_bytes(jsonl(corpus(20, seed=2)))
+    shell(f"{ROOT}/examples/score-an-export.sh export.jsonl model")
+    assert corpus(20, seed=2)[0]["profile"]["handle"] in Path("scores.jsonl").read_text()
+    assert Path("report.html").read_text().lower().startswith("<!doctype html")
+
+
+@needs_jq
+@pytest.mark.parametrize(("script", "shown"), [("your-own-csv.sh", "macro-F1"), ("jq-recipes.sh", '{"n":')])
+def test_an_example_runs(script, shown):
+    assert shown in shell(f"{ROOT}/examples/{script} 300").stdout.decode()
