@@ -10,14 +10,18 @@ from botkit.streams.accounts import Account
 from botkit.streams.times import days_between
 
 RATED_COUNTS = ("posts", "followers", "following", "likes", "listed")
+_DWARFS_DELAY_DAYS = 365
 
 
 def age_days(account: Account) -> float:
-    """At least one day, so that a new account's rates stay finite. NaN if it was observed before it was made."""
+    """At least one day, so that a new account's rates stay finite. NaN where the dates give no sound age."""
     created, observed = account.get("profile", {}).get("created_at"), account.get("observed_at")
     if not (created and observed):
         return math.nan
     days = days_between(created, observed)
+    # The true age is greater by an unknown delay, which may be many times a short one.
+    if account.get("dated_by_creation") and days < _DWARFS_DELAY_DAYS:
+        return math.nan
     # A date without a time, or a clock in another zone, may be up to a day early.
     return max(days, 1.0) if days >= -1 else math.nan
 

@@ -13,7 +13,7 @@ Rank = tuple[int, int, str, str, str]
 
 _KEY_ORDER = (
     "id", "platform", "dataset", "also_in", "domain", "label", "label_conflict", "split", "fold", "observed_at",
-    "context", "profile", "posts", "edges",
+    "dated_by_creation", "context", "profile", "posts", "edges",
 )  # fmt: skip
 # What every record adds to. The rest comes from the newest alone.
 _POOLED = ("label", "split", "posts", "edges")

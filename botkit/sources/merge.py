@@ -60,6 +60,7 @@ class Merger:
             self.tally.left_out[self.options.dataset or origin.dataset] += origin.left_out
 
     def accounts(self) -> Iterator[Account]:
+        self.placer.all_noted(self._with_records)
         for piece, number in self._stand_ins:
             piece.part = self._is_listed(self._files[number][1])
             self.store.add(piece, number)

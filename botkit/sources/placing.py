@@ -1,5 +1,7 @@
 """Gives each record its dataset, its domain and the time at which it was observed, and says how new it is."""
 
+from collections import defaultdict
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 from botkit.sources.catalogue import DATASETS
@@ -16,14 +18,31 @@ class Placer:
     # Datasets whose newest time is only that at which an account was made.
     dated_by_creation: dict[str, str] = field(default_factory=dict)
     # By dataset. Posts given with --posts date the accounts of every dataset, and are kept under None.
-    _newest_time: dict[str | None, str] = field(default_factory=dict)
+    _newest_time: dict[str | None, str] = field(default_factory=lambda: defaultdict(str))
+    _newest_creation: dict[str | None, str] = field(default_factory=lambda: defaultdict(str))
+    # Of the files that list no accounts, such as a table of posts beside one of profiles.
+    _newest_loose_time: str = ""
 
     def note(self, piece: Piece, origin: Origin) -> None:
         """Every piece is noted before any record is placed."""
-        if newest := piece.account.get("observed_at") or _latest_sign(piece):
-            dataset = None if origin.attached else piece.account.get("dataset", origin.dataset)
-            if newest > self._newest_time.get(dataset, ""):
-                self._newest_time[dataset] = newest
+        account = piece.account
+        dataset = None if origin.attached else account.get("dataset", origin.dataset)
+        if account.get("dated_by_creation"):
+            # An earlier run had nothing better, and this one may.
+            made, time = account.pop("observed_at", ""), _latest_sign(piece)
+            del account["dated_by_creation"]
+        elif time := account.get("observed_at", ""):
+            made = ""
+        else:
+            made, time = account.get("profile", {}).get("created_at", ""), _latest_sign(piece)
+        if time > self._newest_time[dataset]:
+            self._newest_time[dataset] = time
+        if made > self._newest_creation[dataset]:
+            self._newest_creation[dataset] = made
+
+    def all_noted(self, with_records: Container[str | None]) -> None:
+        loose = (time for dataset, time in self._newest_time.items() if dataset not in with_records)
+        self._newest_loose_time = max(loose, default="")
 
     def place(self, record: Account, active_at: str, origin: Origin) -> Rank:
         own_dataset = record.get("dataset", origin.dataset)
@@ -36,9 +55,12 @@ class Placer:
         profile = record.get("profile", {})
         observed = record.get("observed_at") or self.observed_at or (published and published.observed_at)
         if not observed:
-            observed = max(self._newest_time.get(own_dataset, ""), self._newest_time.get(None, ""))
-            if observed == profile.get("created_at"):
-                self.dated_by_creation[dataset] = observed
+            observed = max(self._newest_time[own_dataset], self._newest_time[None])
+            if (made := max(self._newest_creation[own_dataset], self._newest_creation[None])) > observed:
+                observed = max(made, self._newest_loose_time)
+                if observed == made:
+                    record["dated_by_creation"] = True
+                    self.dated_by_creation[dataset] = made
         if observed:
             record["observed_at"] = observed
         if origin.once_dated:
@@ -49,10 +71,8 @@ class Placer:
 
 
 def _latest_sign(piece: Piece) -> str:
-    account, newest = piece.account, piece.active_at
-    if "profile" in account:
-        newest = max(newest, account["profile"].get("created_at", ""))
-    for post in account.get("posts", ()):
+    newest = piece.active_at
+    for post in piece.account.get("posts", ()):
         if post.get("created_at", "") > newest:
             newest = post["created_at"]
     return newest

@@ -95,8 +95,8 @@ def _report(merger: Merger) -> None:
         tally.report()
         for dataset, time in merger.placer.dated_by_creation.items():
             log.warning(
-                "%s does not say when it was collected, so ages are measured to %s, when its newest account was made. "
-                "If it was collected much later, give --observed-at",
+                "%s does not say when it was collected, so ages are measured to %s, when its newest account was made, "
+                "and accounts made in the year before have no age or rates. To mend that, give --observed-at",
                 dataset,
                 time[:10],
             )

@@ -91,6 +91,8 @@ class Account(TypedDict, total=False):
     split: Part
     fold: Annotated[int, msgspec.Meta(ge=0, le=10**6)]
     observed_at: Time
+    # `observed_at` is only when the source's newest account was made. It was collected at some later time.
+    dated_by_creation: bool
     context: bool
     synthetic: bool
     seen: bool
@@ -122,7 +124,13 @@ def extra_name(column: str) -> str:
 def value_at(record: Mapping[str, Any], path: str) -> Any:
     """The field that a path such as profile.lang names, or None."""
     value: Any = record
-    for key in path.removeprefix(".").split("."):
+    group, _, column = (path := path.removeprefix(".")).partition(".")
+    if group == "extra" and isinstance(extra := record.get("extra"), dict):
+        # A column may be named as its table's header has it, and may hold a dot.
+        for name in (column, extra_name(column)):
+            if name in extra:
+                return extra[name]
+    for key in path.split("."):
         value = value.get(key) if isinstance(value, dict) else None
     return value
 

@@ -13,6 +13,7 @@ ACCOUNTS = '''user_id,screen_name,description,created_at,followers_count,verifie
 1002,zoe,,2015-11-03 08:00:00,15300,true,human,1250.5
 1003,bob,"He said ""hi""",2019-06-14 23:10:05,,false,bot,
 '''
+DATING = ("observed_at", "dated_by_creation")
 ROWS = [
     ["user_id", "screen_name", "description", "created_at", "followers_count", "verified", "label", "risk"],
     [1001, "news_4u", "News, all day", datetime(2012, 2, 23, 14, 53, 26), 12, False, "bot", 0.75],
@@ -90,7 +91,7 @@ def read(*paths, posts=None, edges=None, labels=None, rejects=None, **options):
     for account in accounts:
         assert account["id"] not in found
         found[account["id"]] = {
-            key: value for key, value in account.items() if key not in ("id", "dataset", "domain", "observed_at")
+            key: value for key, value in account.items() if key not in ("id", "dataset", "domain", *DATING)
         }
     return found
 
