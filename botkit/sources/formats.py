@@ -5,10 +5,13 @@ from functools import cache
 from importlib import import_module
 from itertools import chain, islice
 from types import ModuleType
+from typing import Any
 
 from botkit.errors import BotkitError, MalformedError
+from botkit.sources.capture import is_labelled
 from botkit.sources.json_records import Numbered, as_object, as_objects, as_written, looks_like_json, written_records
 from botkit.sources.reader import FileReader, JsonReader, Piece, Source
+from botkit.sources.tables.json_shapes import is_row
 from botkit.streams import limits
 
 # The name that --format takes, and the module in `readers`. The first reader that recognises a file reads it.
@@ -37,6 +40,7 @@ TABLE = "table"
 
 # A stream may open with notices and errors before its first real record.
 _RECORDS_TRIED = 25
+_OWN_LABELS = "label(s) inside a platform's records (use --labels, or --format table)"
 
 
 @cache
@@ -62,6 +66,7 @@ def read(source: Source) -> Iterator[Piece]:
         return
     records = written_records(source)
     tried: list[Numbered] = []
+    record = None
     for line, written in islice(records, _RECORDS_TRIED):
         if (record := as_object(line, written, source)) is None:
             continue
@@ -70,7 +75,21 @@ def read(source: Source) -> Iterator[Piece]:
             if forced or json_reader.recognises(record):
                 yield from _converted(json_reader, chain(tried, records), source)
                 return
+    tried += islice(records, 1)
+    if len(tried) == 1 and record and not is_row(record, source) and (wrapped := _wrapped(record, json_readers)):
+        json_reader, items = wrapped
+        yield from _converted(json_reader, ((tried[0][0], item) for item in items), source)
+        return
     yield from _table().read_json(as_objects(chain(tried, records), source), source)
+
+
+def _wrapped(document: dict[str, Any], readers: list[JsonReader]) -> tuple[JsonReader, list[Any]] | None:
+    """A platform's records in lists under keys of the collector's own, such as "tweets" or each account's handle."""
+    lists = [value for value in document.values() if isinstance(value, list) and value]
+    for reader in readers:
+        if lists and all(isinstance(items[0], dict) and reader.recognises(items[0]) for items in lists):
+            return reader, list(chain.from_iterable(lists))
+    return None
 
 
 def _converted(reader: JsonReader, records: Iterator[Numbered], source: Source) -> Iterator[Piece]:
@@ -80,7 +99,13 @@ def _converted(reader: JsonReader, records: Iterator[Numbered], source: Source) 
             if reader.convert_line and isinstance(written, bytes) and (pieces := reader.convert_line(written, source)):
                 yield from pieces
             elif (record := as_object(line, written, source)) is not None:
-                yield from reader.convert(record, source)
+                yield from (pieces := reader.convert(record, source))
+                if (
+                    source.origin.platform_ids
+                    and is_labelled(record)
+                    and not any("label" in piece.account for piece in pieces)
+                ):
+                    source.origin.left_out[_OWN_LABELS] += 1
         except MalformedError as error:
             where = f"line {line}, record {number}" if line == previous_line else f"line {line}"
             source.rejects.add(f"{source.name}, {where}", error, as_written(written))

@@ -42,7 +42,16 @@ def json_records(source: Source) -> Iterator[Numbered]:
 
 def written_records(source: Source) -> Iterator[Numbered]:
     """Lines come as bytes, so that a reader may parse only what it needs. Other values come parsed."""
-    return jsonl.lines(source.input) if _is_line_by_line(source.input) else Documents(source.input).records()
+    return jsonl.lines(source.input) if _is_line_by_line(source.input) else _unpaged(Documents(source.input).records())
+
+
+def _unpaged(records: Iterator[Numbered]) -> Iterator[Numbered]:
+    """A list of an API's pages is a list of lists."""
+    for line, record in records:
+        if type(record) is list and all(type(item) is dict for item in record):
+            yield from ((line, item) for item in record)
+        else:
+            yield line, record
 
 
 def as_objects(written: Iterable[Numbered], source: Source) -> Iterator[Numbered]:

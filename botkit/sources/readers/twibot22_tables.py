@@ -26,11 +26,12 @@ _ROWS_HELD = 200_000
 _HEADS = {
     "label": re.compile(rb"id,label\s+u\d+,(bot|human)\b"),
     "split": re.compile(rb"id,split\s+u\d+,[a-z]+\b"),
-    "edge": re.compile(rb"source_id,relation,target_id\s+[utl]\d+,[a-z_]+,[utlh]\d+\b"),
+    # A subset saved by pandas has a first column of row numbers.
+    "edge": re.compile(rb",?source_id,relation,target_id\s+(\d+,)?[utl]\d+,[a-z_]+,[utlh]\d+\b"),
     "list": re.compile(rb'\s*\[[^\]]*"id": ?"l\d+"'),
     "hashtag": re.compile(rb'\s*\[[^\]]*"id": ?"h\d+"'),
 }
-_EDGE = re.compile(r"([utl][0-9]+),([a-z_]+),([utlh][0-9]+)\s*")
+_EDGE = re.compile(r"(?:[0-9]+,)?([utl][0-9]+),([a-z_]+),([utlh][0-9]+)\s*")
 
 
 def _kind(source: Source) -> str | None:

@@ -54,7 +54,11 @@ def _recognises(record: Raw) -> bool:
             by_api = "includes" in record or "public_metrics" in first or "edit_history_tweet_ids" in first
             is_page = "meta" in record and ("author_id" in first or "profile_image_url" in first)
             return by_api or is_page or first.keys() == {"id", "name", "username"}
-        case {"author": {"username": _}, "author_id": _} | {"public_metrics": dict()}:
+        case (
+            {"author": {"username": _}, "author_id": _}
+            | {"public_metrics": dict()}
+            | {"author_id": _, "edit_history_tweet_ids": list()}
+        ):
             return "id" in record and not is_labelled(record)
     return False
 

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from botkit.sources.delimited import Row
@@ -23,6 +23,7 @@ _ENDS = [set(names.EDGE[end].names) for end in ("source", "target")]
 _RULE_STARTS = ("---", "===", "```", "___", ":--")
 _RULE = re.compile(r"[-=_:+\s]*|```\w*")
 _TOTALS = frozenset(["total", "totals", "grand total", "sum", "summe", "gesamt", "合计", "总计"])
+_ROW_NAME = re.compile(r'"\d{1,7}"')
 _AMOUNT = re.compile(r"[\d\s.,'%+eE-]*")
 
 
@@ -32,6 +33,11 @@ def likeness(cells: Sequence[Cell], mapped: Iterable[str]) -> int:
     own = keys.intersection(map(names.key, mapped)) - {""}
     says_whom = own or keys & _IDENTITIES or all(keys & end for end in _ENDS)
     return len(own | keys & _KNOWN) if says_whom else 0
+
+
+def known_share(keys: Collection[str]) -> float:
+    """The share of these keys that are usual names of columns."""
+    return sum(not _KNOWN.isdisjoint(names.keys_of(key)) for key in keys) / max(len(keys), 1)
 
 
 def filled(row: Row) -> int:
@@ -59,8 +65,16 @@ def find_header(table: Table, source: Source) -> None:
     if at:
         log.info("%s: took this for the header, and passed over %s row(s) above it", table.where(first[at]), at)
     table.header = [written(cell).strip() for cell in first[at].cells]
+    if _has_row_names(first[at], first[at + 1 :]):
+        table.header.insert(0, "")
     body = _without_rules(chain(first[at + 1 :], table.rows), first[at].cells)
     table.rows = _without_total(table, body, source.rejects)
+
+
+def _has_row_names(header: Row, rows: Sequence[Row]) -> bool:
+    """R's `write.table` opens each row with its number, in quotes, and gives that column no place in the header."""
+    numbered = all(len(row.cells) == len(header.cells) + 1 and _ROW_NAME.match(row.written) for row in rows)
+    return numbered and any(row.cells[-1] for row in rows) and len({row.cells[0] for row in rows}) == len(rows) > 1
 
 
 def _without_rules(rows: Iterable[Row], header: list[str]) -> Iterator[Row]:

@@ -9,8 +9,9 @@ from botkit.sources.delimited import Row
 from botkit.sources.json_records import Numbered
 from botkit.sources.reader import Source
 from botkit.sources.spool import Spool
-from botkit.sources.tables import header, names
+from botkit.sources.tables import names
 from botkit.sources.tables.cells import Cell
+from botkit.sources.tables.json_shapes import tables_in
 from botkit.sources.tables.table import Table
 from botkit.streams import jsonl, limits
 
@@ -75,7 +76,7 @@ class _Gathered:
 
 def json_tables(records: Iterator[Numbered], source: Source, row_word: str = "line") -> Iterator[Table]:
     first = list(islice(records, 2))
-    wrapped = _wrapped(first[0][1], source) if len(first) == 1 else {}
+    wrapped = tables_in(first[0][1], source) if len(first) == 1 else {}
     for key, objects in wrapped.items():
         for table in _tables(
             enumerate(objects, 1), source, f"{source.name}, {key}", f"{source.path[-1]} {key}", "item"
@@ -84,21 +85,6 @@ def json_tables(records: Iterator[Numbered], source: Source, row_word: str = "li
             yield table
     if not wrapped:
         yield from _tables(chain(first, records), source, source.name, source.path[-1], row_word)
-
-
-def _wrapped(document: dict[str, Any], source: Source) -> dict[str, list[dict[str, Any]]]:
-    """The tables in a lone object: {"accounts": [...]}, or {"id": {"0": ...}} as pandas writes by default."""
-    if document and all(isinstance(column, dict) and all(map(str.isdigit, column)) for column in document.values()):
-        numbers = dict.fromkeys(chain.from_iterable(document.values()))
-        return {"columns": [{name: column.get(number) for name, column in document.items()} for number in numbers]}
-    plain = [key for key, value in document.items() if not isinstance(value, list)]
-    if header.likeness([key for key in plain if names.key(key) != "source"], source.options.columns.values()):
-        return {}
-    return {
-        key.lower(): value
-        for key, value in document.items()
-        if isinstance(value, list) and value and all(isinstance(item, dict) for item in value)
-    }
 
 
 def _tables(records: Iterable[Numbered], source: Source, name: str, title: str, row_word: str) -> Iterator[Table]:
