@@ -49,7 +49,7 @@ _PREPARE = f"""
             SELECT DISTINCT key AS alias FROM pieces
             WHERE part AND key GLOB '*[^0-9]*' AND key NOT GLOB '{AUTHOR_OF}*' AND key NOT IN (SELECT key FROM accounts)
         )
-        JOIN records ON handle = bare_handle(alias) AND handle != ''
+        JOIN records ON handle IN (bare_handle(alias), alias) AND handle != ''
         GROUP BY alias HAVING min(records.key) = max(records.key);
 """
 _GROUPED = """
@@ -61,7 +61,7 @@ _GROUPED = """
 """
 _BY_ID = "SELECT id FROM accounts WHERE key = coalesce((SELECT key FROM aliases WHERE alias = ?1), ?1)"
 _BY_HANDLE = (
-    "SELECT min(id) FROM records WHERE handle = ? AND coalesce(nullif(platform, '') = ?, 1) GROUP BY key LIMIT 2"
+    "SELECT min(id) FROM records WHERE handle IN (?, ?) AND coalesce(nullif(platform, '') = ?, 1) GROUP BY key LIMIT 2"
 )
 
 
@@ -99,7 +99,9 @@ class Store:
             # A handle is the same in any letter case; an id is not.
             if key == handle or key[0] == "@":
                 key = bare_handle(key)
-            row = (key, origin, 0, bare_handle(handle), account_id, account.get("platform", ""))
+            # An id that is no number may be a handle. It is kept with an @, so that only a mention finds it so.
+            handle = bare_handle(handle) if handle or key.isdigit() else f"@{key.lower()}"
+            row = (key, origin, 0, handle, account_id, account.get("platform", ""))
         if piece.aliases:
             self._aliases[key] += piece.aliases
         body = jsonl.encode((account, piece.active_at))
@@ -131,7 +133,7 @@ class Store:
             return str(by_id[0])
         if name.isdigit() or not bare_handle(name):
             return None
-        by_handle = self._database.execute(_BY_HANDLE, (bare_handle(name), platform)).fetchall()
+        by_handle = self._database.execute(_BY_HANDLE, (bare_handle(name), name.lower(), platform)).fetchall()
         return str(by_handle[0][0]) if len(by_handle) == 1 else None
 
     def ids(self, names: list[str], platform: str | None) -> list[str]:

@@ -25,8 +25,8 @@ _BLANKS = frozenset(
 ) | {marker.casefold() for marker in _NULLS | SPREADSHEET_ERRORS}
 _ITEM = re.compile(r"""[^\s,;|'"\[\]{}]+""")
 _LINK = re.compile(r"""(?:(?![,;]\s*(?:https?://|www\.))[^\s|'"\[\]])+""")
-_ITEM_KEYS = ("expanded_url", "url", "id_str", "id", "screen_name", "username", "tag", "text")
-_ITEM_IN_OBJECT = [re.compile(rf"""['"]{key}['"]: *['"]?([^'"\s,}}]+)""") for key in _ITEM_KEYS]
+_R_VECTOR = re.compile(r"c\((.*)\)|(?:character|logical|list)\(0?\)", re.DOTALL)
+_PROFILE_LINK = re.compile(r"(?:https?://)?(?:www\.|mobile\.)?(?:twitter|x)\.com/@?(\w+)/?(?:\?\S*)?", re.IGNORECASE)
 
 
 def written(cell: Cell) -> str:
@@ -66,11 +66,17 @@ def known_text(cell: Cell) -> str | None:
 
 
 def handle(cell: Cell) -> str | None:
-    return (short_text(cell) or "").removeprefix("@") or None
+    text = short_text(cell) or ""
+    return linked_handle(text) or text.removeprefix("@") or None
 
 
-def _items(cell: Cell, pattern: re.Pattern[str]) -> list[str] | None:
-    """A list as JSON, Python or a person writes it. Of an object in it, the key that names it."""
+def linked_handle(text: str) -> str | None:
+    """The handle in the address of a profile, which people paste in its place."""
+    return link[1] if "/" in text and (link := _PROFILE_LINK.fullmatch(text)) else None
+
+
+def _items(cell: Cell, pattern: re.Pattern[str], keys: tuple[str, ...]) -> list[str] | None:
+    """A list as JSON, Python, R or a person writes it. Of an object in it, the first of these keys that it has."""
     if cell is None:
         return None
     if not cell and cell != 0:
@@ -79,19 +85,22 @@ def _items(cell: Cell, pattern: re.Pattern[str]) -> list[str] | None:
     if text == "0":
         raise MalformedError("the cell is a count, not a list")
     if re.match(r"\s*\[\s*\{", text):
-        return next((found for key in _ITEM_IN_OBJECT if (found := key.findall(text))), [])
+        values = (re.findall(rf"""['"]{key}['"]: *(?!null|None)['"]?([^'"\s,}}]+)""", text) for key in keys)
+        return next(filter(None, values), [])
+    if vector := _R_VECTOR.fullmatch(text):
+        text = vector[1] or ""
     return [] if is_blank(text) else pattern.findall(normalize("NFC", text))
 
 
-def items(cell: Cell) -> list[str] | None:
-    return _items(cell, _ITEM)
+def accounts(cell: Cell) -> list[str] | None:
+    return _items(cell, _ITEM, ("id_str", "id", "screen_name", "username"))
 
 
 def hashtags(cell: Cell) -> list[str] | None:
-    found = items(cell)
+    found = _items(cell, _ITEM, ("tag", "text", "name"))
     return found and [tag for item in found for tag in item.split("#") if tag]
 
 
 def links(cell: Cell) -> list[str] | None:
-    found = _items(cell, _LINK)
+    found = _items(cell, _LINK, ("expanded_url", "url"))
     return found and [link for item in found if (link := item.strip(",;"))]

@@ -59,7 +59,7 @@ def _unusual(cell: Cell) -> str | None:
         return first + rest[: int(power)]
     if _POINTS_BETWEEN_THOUSANDS.fullmatch(plain):
         raise MalformedError(f"the id {text} is formatted as a number. Export the table again with ids as text")
-    return text
+    return f"@{handle}" if (handle := cells.linked_handle(text)) else text
 
 
 def zeroed(found: Sequence[str | None]) -> set[str]:
@@ -87,7 +87,7 @@ def other_account(cell: Cell) -> str | None:
 def mentions(cell: Cell) -> list[str] | None:
     if type(cell) is float:
         cell = identifier(cell)
-    found = cells.items(cell)
+    found = cells.accounts(cell)
     if found is None:
         return None
     return [name if name.isdigit() or name[0] == "@" else f"@{name}" for name in map(identifier, found) if name]
@@ -99,4 +99,4 @@ def neighbours(cell: Cell) -> list[str] | None:
         return None
     if not (isinstance(cell, list) or str(cell).lstrip().startswith("[")):
         raise unreadable("the cell", cell, "a list")
-    return [name for name in map(identifier, cells.items(cell) or []) if name]
+    return [name for name in map(identifier, cells.accounts(cell) or []) if name]

@@ -104,6 +104,9 @@ def _is_posts(keys: list[str], matchings: dict[str, Matching], hint: str | None)
         keys[post[field]] for field in ("post.id", "post.text") if field in post and post[field] not in account.values()
     ]
     has_author, has_followers = bool(post.keys() & _WHOSE), "profile.followers" in account
+    # A user of Twitter's API comes with their latest post, as `status.id` and `status.text`.
+    if own == ["statusid"] and "statustext" in keys and has_followers:
+        return False
     if _POST_MARKS.intersection(own):
         # A column with their latest post does not make a list of accounts one of posts.
         return hint != "accounts" or (has_author and not has_followers)

@@ -61,6 +61,9 @@ class Matching:
         self._table, self._sample, self._options = table, sample, options
         self._keys = [names.keys_of(name) for name in table.header]
         self._taken: set[int] = set()
+        followers = {name.rstrip("?") for name in names.ACCOUNT["profile.followers"].names}
+        flat_profile = any(keys[0] in followers for keys in self._keys)
+        self._of_posts = names.NOT_THE_AUTHORS | (frozenset() if flat_profile else names.BESIDE_FOLLOWERS)
         refused = self._take_mapped()
         self.mapped_columns = set(self.columns.values())
         for field, spec in FIELDS[role].items():
@@ -113,16 +116,23 @@ class Matching:
                     free.setdefault(variant, []).append(index)
         for name in spec.names:
             for index in free.get(name.rstrip("?"), []):
+                if field.startswith("profile.") and spec.kind in ("short", "long") and self._holds_flags(index):
+                    continue
                 if name[-1] != "?" or fits(column(spec.kind, self._table, index, self._options), self._sample):
                     return index
         return None
+
+    def _holds_flags(self, index: int) -> bool:
+        """Tables of ready-made features say under `url` or `bio` only whether the account has one."""
+        found = (word(row.cells[index]) for row in self._sample if index < len(row.cells))
+        return len(self._sample) > 1 and all(cell in ("0", "1", "true", "false") for cell in found)
 
     def _offered(self, field: str, keys: list[str]) -> list[str]:
         """The names under which a column may stand for a field."""
         whole = keys[0]
         if field not in names.ACCOUNT or self.role == "edges":
             return [whole] if names.AUTHOR_PREFIX.fullmatch(whole) else keys
-        if self.role == "posts" and (whole in names.NOT_THE_AUTHORS or names.WRAPPER.fullmatch(whole)):
+        if self.role == "posts" and (whole in self._of_posts or names.WRAPPER.fullmatch(whole)):
             return []
         # A profile's URL is the address of its own page, not the link that it shows.
         return [whole] if whole in ("profileurl", "accounturl", "authorurl") else keys

@@ -69,7 +69,9 @@ ACCOUNT = {
     "split": _field("split", "split partition? subset? set?"),
     "fold": _field("count", "fold?"),
     "observed_at": _field(
-        "time", "observedat collectedat crawledat scrapedat retrievedat fetchedat collectiontime twarcretrievedat"
+        "time",
+        "observedat collectedat crawledat scrapedat retrievedat fetchedat collectiontime twarcretrievedat "
+        "harvesteddate",
     ),
     "edges.follows": _field("neighbours", "edgesfollows following? friends? follows? followingids? friendids?"),
     "edges.followed_by": _field("neighbours", "edgesfollowedby followers? followedby? followerids?"),
@@ -113,7 +115,7 @@ POST = {
     "post.created_at": _field(
         "time",
         f"{_TIMES} postedat publishedat postcreatedat tweetcreatedat timestamputc timestamp datetime date postdate "
-        "tweetdate posttime tweettime time? posted? 发布时间",
+        "publishdate tweetdate posttime tweettime time? posted? 发布时间",
     ),
     "post.clock": _field("short", "time"),
     "post.kind": _field("kind", "kind? posttype? tweettype? type?"),
@@ -125,22 +127,37 @@ POST = {
     "post.reposts": _count("reposts repost? retweets retweet? shares share? reblogs", "转发数"),
     "post.replies": _count("replies reply? comments? comment?", "评论数"),
     "post.media": _count("media?"),
-    "post.mentions": _field("mentions", "mentions? usermentions? mentionedids? mentionedusers? entitiesmentions"),
+    "post.mentions": _field(
+        "mentions",
+        "mentions? usermentions? mentionedids? mentionedusers? entitiesmentions entitiesusermentions? mentionsuserid?",
+    ),
     "post.hashtags": _field("hashtags", "hashtags? entitieshashtags"),
     "post.urls": _field("links", "urls? links? entitiesurls"),
     "is.repost": _field("flag", "isrepost isretweet isreblog repost? retweet?"),
     "is.quote": _field("flag", "isquote isquotestatus"),
     "is.reply": _field("flag", "isreply reply?"),
-    "of.repost": _field("present", "retweetedstatusid retweetedid retweetid referencedtweetsretweetedid"),
-    "of.quote": _field("present", "quotedstatusid quotedid quoteid referencedtweetsquotedid"),
-    "of.reply": _field("present", "inreplytostatusid inreplytoid inreplytotweetid referencedtweetsrepliedtoid"),
-    "to.repost": _field("other", "retweeteduserid reposteduserid retweetuserid"),
-    "to.quote": _field("other", "quoteduserid"),
+    "of.repost": _field(
+        "present",
+        "retweetedstatusid retweetedid retweetid retweetstatusid retweettweetid retweetedtweetid "
+        "referencedtweetsretweetedid",
+    ),
+    "of.quote": _field(
+        "present", "quotedstatusid quotedid quoteid quotedtweetid quotedtweettweetid referencedtweetsquotedid"
+    ),
+    "of.reply": _field(
+        "present", "inreplytostatusid inreplytoid inreplytotweetid replytostatusid referencedtweetsrepliedtoid"
+    ),
+    "to.repost": _field(
+        "other", "retweeteduserid reposteduserid retweetuserid retweetedstatususerid retweetedtweetuserid"
+    ),
+    "to.quote": _field("other", "quoteduserid quotedstatususerid quotedtweetuserid"),
     "to.reply": _field("other", "inreplytouserid replytouserid inreplytoaccountid replytouser"),
 }
+# In a table of posts these are the author's only where the count of followers has no prefix either.
+BESIDE_FOLLOWERS = frozenset(["name", "description", "location"])
 # In a table of posts these are about the post, unless they begin with user, author or the like.
 NOT_THE_AUTHORS = frozenset(
-    ["name", "url", "description", "desc", "location", "timezone", "type", "status", "category", "class", "target"]
+    ["url", "desc", "timezone", "type", "status", "category", "class", "target"]
     + [name.rstrip("?") for field in POST.values() for name in field.names]
 )
 AUTHOR_PREFIX = re.compile(r"(?:user|author|account|profile|owner)(?:profile)?(?:publicmetrics)?(.+)")

@@ -11,12 +11,16 @@ from botkit.streams.accounts import Account, Post
 _KINDS = ("repost", "quote", "reply")
 # Columns that tell a post's kind: is_repost, the id of the post repeated, the id of its author.
 _SIGNS = ("is", "of", "to")
+_OF_THE_ORIGINAL = ("mentions", "hashtags", "urls")
+_COUNTS = ("likes", "reposts", "replies", "media")
 _AUTHORS_REMEMBERED = 50_000
 
 
 class Posts:
-    def __init__(self, kinds: Kinds, attached: bool) -> None:
+    def __init__(self, kinds: Kinds, attached: bool, of_tweets: bool) -> None:
         self.deleted = 0
+        self._of_tweets = of_tweets
+        self._of_reddit = "post_extra.subreddit" in kinds
         about_author = {field for field in kinds if not field.startswith(("post", *(f"{sign}." for sign in _SIGNS)))}
         self._describes_authors = bool(about_author - {"id", "platform"})
         has_profiles = any(field.startswith("profile.") for field in kinds)
@@ -27,13 +31,16 @@ class Posts:
 
     def pieces(self, row: Groups) -> list[Piece]:
         fields = row[""]
-        author = whose(fields)
+        # Reddit's clients give no author where the account is gone.
+        author = "[deleted]" if self._of_reddit and not fields.keys() & {"id", "handle"} else whose(fields)
         if author in ("[deleted]", "@[deleted]"):
             self.deleted += 1
             return []
         post, target = self._post(row)
         piece = post_piece(author, post, fields.get("platform"), target)
-        if not self._describes_authors or self._authors.get(author) == (account := account_in(row)):
+        # An id that is no number may be a handle, which a mention finds only among the records.
+        bare = not self._describes_authors and (author.isdigit() or author in self._authors)
+        if bare or self._authors.get(author) == (account := account_in(row)):
             return [piece]
         if len(self._authors) == _AUTHORS_REMEMBERED:
             self._authors.clear()
@@ -45,7 +52,7 @@ class Posts:
         post = row.get("post", {})
         if title := post.pop("title", None):
             post["text"] = f"{title}\n\n{post['text']}" if post.get("text") else title
-        target = reposted_handle(post.get("text", ""))
+        target = reposted = reposted_handle(post.get("text", ""))
         if target and post.get("kind", "original") == "original":
             post["kind"] = "repost"
         elif self._signs and "kind" not in post and (kind := self._kind(row)):
@@ -54,7 +61,9 @@ class Posts:
             target = row["to"].get(post.get("kind", ""), target)
         if post.get("kind") == "repost":
             # They are the first author's, and would give the reposter edges that are not theirs.
-            post = {key: value for key, value in post.items() if key not in ("mentions", "hashtags", "urls")}
+            # So are a retweet's counts, whereas a repost on Weibo, say, has its own.
+            theirs = _OF_THE_ORIGINAL + _COUNTS if self._of_tweets or reposted else _OF_THE_ORIGINAL
+            post = {key: value for key, value in post.items() if key not in theirs}
         add_entities_from_text(cast(Post, post))
         if row.get("post_extra"):
             post["extra"] = row["post_extra"]

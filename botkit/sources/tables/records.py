@@ -50,7 +50,7 @@ def _posts(table: Table, source: Source, kinds: Kinds) -> Iterator[Piece]:
     source.origin.lists.add("posts")
     # Over the time that dated posts span, an author may well change their handle.
     source.origin.platform_ids |= "id" in kinds and "post.created_at" in kinds and not table.optional
-    posts = Posts(kinds, source.origin.attached)
+    posts = Posts(kinds, source.origin.attached, any("retweet" in name.lower() for name in table.header))
     yield from read_rows(table, source, "posts", kinds, posts.pieces)
     if posts.deleted:
         source.origin.left_out["post(s) by deleted accounts"] += posts.deleted
