@@ -13,10 +13,10 @@ def corpus(size=300, seed=1):
     return list(simulate(size, seed, max_posts=0))
 
 
-def trained(accounts, method="logistic", blocks=(), save=None, force=False, **plan):
-    examples = accounts if not isinstance(accounts, list) else iter(accounts)
+def trained(accounts, method="logistic", blocks=(), save=None, force=False, jobs=1, policy=None, **plan):
+    taught = learner(method, blocks)
     return list(
-        train(examples, learner(method, blocks), Plan(**plan), save=save, force=force, runtime=Runtime(1)).scores
+        train(accounts, taught, Plan(**plan), save=save, force=force, policy=policy, runtime=Runtime(jobs)).scores
     )
 
 

@@ -14,6 +14,7 @@ from botkit.detectors.evidence import measure_reliance
 from botkit.detectors.familiar import save_familiar
 from botkit.detectors.method import Detector, HeldOut, Learner, Task, method_named
 from botkit.detectors.model import ClassCounts, Manifest, Model
+from botkit.detectors.newcomers import knows_newcomers
 from botkit.detectors.policy import EVEN, Humans, Policy, at_prevalence
 from botkit.detectors.ranges import save_ranges
 from botkit.detectors.trials import Trial
@@ -76,6 +77,7 @@ def fit_model(
         calibration=calibration,
         **operating._asdict(),
         reliance=measure_reliance(table, trial.train, trial.val, detector if method.probed else None),
+        knows_newcomers=knows_newcomers(table, learnt),
         notes=list(learner.notes),
         versions={name: version(name) for name in _LIBRARIES},
     )

@@ -12,6 +12,7 @@ from botkit.detectors.calibration import DECIMALS, Calibration
 from botkit.detectors.evidence import Evidence, Reliance
 from botkit.detectors.familiar import Familiar
 from botkit.detectors.method import Detector, Floats, Prepare, method_named
+from botkit.detectors.newcomers import newcomers
 from botkit.detectors.policy import EVEN, Humans, Policy, at_prevalence
 from botkit.detectors.ranges import load_ranges
 from botkit.detectors.reasons import reasons
@@ -52,6 +53,8 @@ class Manifest(msgspec.Struct, frozen=True):
     false_positive_rate: Share
     reliance: dict[str, Reliance]
     versions: dict[str, str]
+    # Whether it learnt from enough humans who had only just joined to judge such accounts.
+    knows_newcomers: bool
     # What its training labels mean, where that is known.
     notes: list[str] = []
     fingerprint: str = ""
@@ -117,7 +120,8 @@ class Model:
             return iter(())
         part, manifest = features.take(chosen), self.manifest
         judged = evidence.judge(part)
-        scorable = np.flatnonzero([bool(kinds) for kinds, _ in judged])
+        too_new = newcomers(part) & (not manifest.knows_newcomers)
+        scorable = np.flatnonzero(np.array([bool(kinds) for kinds, _ in judged]) & ~too_new)
         scores, explained = np.full(len(chosen), np.nan), {}
         if len(scorable):
             scores[scorable] = self._scores(features, chosen[scorable]).round(DECIMALS)
@@ -138,6 +142,9 @@ class Model:
         def verdict(row: int, record: Any, score: float) -> Any:
             kinds, lacking = judged[row]
             warnings = [] if kinds else ["too little is known of this account to score it"]
+            if too_new[row]:
+                kinds = []
+                warnings.append("too new to score: it has hardly posted, and the model learnt from no such humans")
             if lacking:
                 warnings.append(f"lacks what the model relies on: {', '.join(lacking)}")
             if kinds and strange[row]:

@@ -1,5 +1,7 @@
 """Features in plain words."""
 
+import re
+
 TEXTS = {
     "description": "the wording of its bio",
     "post_text": "the wording of its posts",
@@ -85,6 +87,13 @@ _AMOUNTS = {
 }
 
 
+_ONE_OF_MANY = re.compile(r"(?<![\d.,])1 \w+s\b")
+
+
+def _singular(found: re.Match[str]) -> str:
+    return found[0][:-1]
+
+
 def _number(value: float) -> str:
     return (
         f"{value:,.0f}"
@@ -104,4 +113,4 @@ def spelt(feature: str, value: float | str, usual: float = 0) -> str:
     if template and "{%}" in template:
         return f"{template.replace('{%}', f'{value:.0%}')} (a typical human: {usual:.0%})"
     said = template.format(_number(value)) if template else f"its {name} is {_number(value)}"
-    return f"{said} (a typical human: {_number(usual)})"
+    return f"{_ONE_OF_MANY.sub(_singular, said)} (a typical human: {_number(usual)})"

@@ -16,7 +16,7 @@ from tests.simulated import by_id, corpus, trained
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("saved") / "model"
-    trained(corpus(600), "auto", save=folder)
+    trained(corpus(600), "catboost", save=folder)
     return folder
 
 
@@ -60,6 +60,29 @@ def test_missing_fields_and_a_new_platform_are_pointed_out(saved, caplog):
     assert all(one["score"] is not None and "profile.likes" in one["warnings"][0] for one in verdicts)
     assert "profile.likes (0% here, 100% in training)" in caplog.text
     assert "never saw bluesky" in caplog.text
+    assert "the model never saw the platform bluesky" in verdicts[0]["warnings"]
+
+
+def test_an_account_unlike_any_in_training_is_pointed_out(saved):
+    accounts = corpus(300, seed=9)
+    accounts[0]["profile"] |= {"followers": 10**9, "following": 0, "posts": 10**9}
+    strangers = [one["id"] for one in scores(accounts, saved) if any("unlike" in text for text in one["warnings"])]
+    assert accounts[0]["id"] in strangers
+    assert len(strangers) < 6
+
+
+def test_an_account_that_has_only_just_joined_is_judged_only_by_a_model_that_knows_such_humans(saved):
+    def just_joined(account):
+        return account | {
+            "profile": account["profile"] | {"created_at": f"{account['observed_at'][:4]}-06-25T00:00:00Z", "posts": 2}
+        }
+
+    newcomer = just_joined(corpus(1, seed=9)[0])
+    (verdict,) = scores([newcomer], saved)
+    assert (verdict["score"], verdict["prediction"]) == (None, None)
+    assert "too new to score" in verdict["warnings"][0]
+    trained(list(map(just_joined, corpus())), save="sign-ups")
+    assert scores([newcomer], "sign-ups")[0]["score"] is not None
 
 
 def test_an_account_is_seen_by_its_id_and_platform(saved):

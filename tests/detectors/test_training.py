@@ -16,7 +16,7 @@ ERAS = ["simulated-2015", "simulated-2019", "simulated-2023"]
 
 def test_a_saved_model_repeats_its_training_run_through_jsonl_and_npz_at_any_jobs():
     Path("accounts.jsonl").write_bytes(jsonl(corpus()))
-    first = botkit("train", "accounts.jsonl", "--jobs", 1)
+    first = botkit("train", "accounts.jsonl", "--with", "profile", "--jobs", 1)
     assert "saved the model in botkit-model\n" in first.stderr
     second = shell("botkit embed accounts.jsonl --with profile | botkit train --jobs 2")
     assert "saved the model in botkit-model-2\n" in second.stderr
@@ -26,7 +26,7 @@ def test_a_saved_model_repeats_its_training_run_through_jsonl_and_npz_at_any_job
     assert len(first.records) == 30
     assert first.records[0].keys() == {
         *("id", "platform", "handle", "dataset", "domain", "split", "label", "observed_at", "score", "prediction"),
-        *("threshold", "evidence", "warnings", "method", "model", "run"),
+        *("threshold", "evidence", "warnings", "method", "model", "run", "trained_on", "false_positive_rate"),
     }
 
 
@@ -108,7 +108,7 @@ def test_a_stump_names_its_split(caplog):
     [
         (lambda one: one | {"label": "bot"}, {}, r"\d+ bots, 0 humans to learn from"),
         (lambda one: {"id": one["id"], "profile": one["profile"]}, {}, "no account has a label"),
-        (lambda one: {"id": one["id"], "label": one["label"]}, {}, "what the block profile is made from"),
+        (lambda one: {"id": one["id"], "label": one["label"]}, {}, "what profile is made from"),
         (lambda one: one | {"profile": {"handle": one["id"]}}, {}, "nothing but names"),
         (lambda one: one | {"profile": {"followers": 1}}, {}, "the same features"),
         (lambda one: one | {"id": "same"}, {}, "comes 300 times"),

@@ -117,5 +117,35 @@ def test_refusals(given, message):
         lines(given)
 
 
+def test_precision_at_a_prevalence():
+    found = lines(scores([0.9] * 8 + [0.1] * 2, [0.9] + [0.1] * 9), prevalence=0.05)["all"]
+    assert found["precision_at_prevalence"] == pytest.approx(0.05 * 0.8 / (0.05 * 0.8 + 0.95 * 0.1))
+    assert found["ci"]["precision_at_prevalence"][0] < found["precision_at_prevalence"]
+
+
+def test_by_groups_on_any_field_even_after_leave_out():
+    given = scores([0.9], [0.1], evidence=["posts", "profile"]) + scores([0.1], [0.9], "b", evidence=["profile"])
+    given = [one | {"run": {"left_out": one["dataset"]}} for one in given]
+    found = botkit("eval", "--by", "evidence", stdin=given).records
+    assert [(line["by"], line["dataset"], line["auc"]) for line in found[:2]] == [
+        ("evidence", "posts+profile", 1),
+        ("evidence", "profile", 0),
+    ]
+    assert "no score has that field" in botkit("eval", "--by", "colour", stdin=given, status=2).stderr
+
+
+def test_a_paired_comparison_tells_a_real_difference_from_none():
+    good = scores([0.9] * 40, [0.1] * 40)
+    worse = scores([0.9] * 30 + [0.05] * 10, [0.1] * 40, method="worse")
+    found = botkit("eval", "--paired", stdin=good + worse).records[-1]
+    assert (found["paired"], found["dataset"], found["accuracy"], found["auc"]) == (["m", "worse"], "all", 0.125, 0.25)
+    assert found["ci"]["auc"][0] > 0
+    assert found["p_value"]["auc"] < 0.01
+    same = list(evaluate(worse + [one | {"method": "twin"} for one in worse], paired=True))[-1]
+    assert (same["ci"]["auc"], same["p_value"]["auc"]) == ([0, 0], 1)
+    assert "m less worse" in botkit("eval", "--paired", "--table", stdin=good + worse).stdout.decode()
+    assert "compares two methods" in botkit("eval", "--paired", stdin=good, status=2).stderr
+
+
 def test_accounts_are_not_scores():
     assert "line 1" in botkit("eval", stdin=[{"id": "1", "label": "bot"}], status=1).stderr

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as oracle
 
-from botkit.evaluation.metrics import METRICS, Outcomes, baseline, measure, replicates
+from botkit.evaluation.metrics import METRICS, Outcomes, baseline, measure, paired_differences, replicates
 
 
 def named(values):
@@ -43,8 +43,8 @@ def test_calibration_error_by_hand():
 
 def test_what_one_class_cannot_show_is_undefined():
     score, flagged = np.array([0.2, 0.8]), np.array([False, True])
-    both = {"macro_f1", "mcc", "auc", "average_precision"}
-    assert undefined(measure(Outcomes(np.array([True, True]), score, flagged))) == both
+    both = {"macro_f1", "mcc", "auc", "average_precision", "recall_at_1pct_fpr"}
+    assert undefined(measure(Outcomes(np.array([True, True]), score, flagged))) == both | {"false_positive_rate"}
     assert undefined(measure(Outcomes(np.array([False, False]), score, flagged))) == both | {"recall", "f1"}
 
 
@@ -63,4 +63,27 @@ def test_the_binned_bootstrap_agrees_with_the_plain_one(bots):
     plain = [measure(outcomes.take(random.integers(1000, size=1000))) for _ in range(1000)]
     binned = replicates(outcomes, measure(outcomes), random)
     expected, found = (np.quantile(drawn, [0.025, 0.975], axis=0) for drawn in (plain, binned))
+    assert (np.abs(found - expected) <= 0.12 * (expected[1] - expected[0])).all()
+
+
+def test_recall_at_one_percent_agrees_with_the_roc_curve():
+    is_bot = np.arange(3000) < 700
+    score = np.random.default_rng(0).normal(is_bot * 2.0).round(2)
+    false_rates, recalls, _ = oracle.roc_curve(is_bot, score, drop_intermediate=False)
+    found = named(measure(Outcomes(is_bot, score, score > 1)))
+    assert found["recall_at_1pct_fpr"] == pytest.approx(recalls[false_rates <= 0.01].max())
+    assert found["false_positive_rate"] == pytest.approx((score > 1)[~is_bot].mean())
+
+
+def test_the_paired_bootstrap_agrees_with_the_plain_one():
+    random = np.random.default_rng(0)
+    is_bot = np.arange(600) < 200
+    first = random.normal(is_bot * 1.5)
+    sides = [Outcomes(is_bot, score, score > 0.7) for score in (first, first + random.normal(0, 0.4, 600))]
+    draws = random.integers(600, size=(1000, 600))
+    plain = np.array([measure(sides[0].take(drawn)) - measure(sides[1].take(drawn)) for drawn in draws])
+    columns = [METRICS.index(name) for name in ("accuracy", "macro_f1", "auc")]
+    expected, found = (
+        np.quantile(one[:, columns], [0.025, 0.975], axis=0) for one in (plain, paired_differences(*sides, random))
+    )
     assert (np.abs(found - expected) < 0.12 * (expected[1] - expected[0])).all()

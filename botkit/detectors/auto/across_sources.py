@@ -5,7 +5,7 @@ That model is quick, and it learns what the panel would most likely say of an ac
 
 import numpy as np
 
-from botkit.detectors.auto.columns import Column, with_ratios
+from botkit.detectors.auto.columns import Column, borrowed
 from botkit.detectors.auto.gaps import NOT_IN_API_V2, made_from, with_gaps
 from botkit.detectors.auto.lesson import FEWEST, Learnt, Lesson, class_sizes, even_weights
 from botkit.detectors.auto.panel import MEMBERS, opinions
@@ -32,15 +32,12 @@ _WEIGHT_OF_BOTS = 0.5
 def _crossed(lesson: Lesson) -> Matrix:
     """Invented accounts, each with some fields of others. They show the student what the panel thinks of new kinds."""
     random, size = np.random.default_rng([lesson.seed, 2]), len(lesson.numbers)
-    # A rate goes with its count.
-    owners = [min(fields - {"profile.created_at"} or fields) for fields in lesson.fields]
-    parent = {
+    columns = dict(zip(lesson.names, map(Column, lesson.numbers.T, lesson.fields), strict=True))
+    donors = {
         owner: np.where(random.random(size) < _FROM_ANOTHER, random.permutation(size), np.arange(size))
-        for owner in sorted(set(owners))
+        for owner in sorted({column.owner for column in columns.values()})
     }
-    crossed = zip(lesson.names, lesson.numbers.T, owners, lesson.fields, strict=True)
-    columns = with_ratios({name: Column(values[parent[owner]], fields) for name, values, owner, fields in crossed})
-    return np.column_stack([columns[name].values for name in lesson.names])
+    return np.column_stack([column.values for column in borrowed(columns, donors).values()])
 
 
 def fit_across_sources(lesson: Lesson) -> Learnt:

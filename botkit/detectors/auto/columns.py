@@ -1,12 +1,13 @@
 """What `auto` looks at, and what it is told in advance."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from botkit.streams.features import Features, Matrix
-from botkit.streams.rows import Objects, objects
+from botkit.streams.rows import Indices, Objects, objects
 
 # These tell when an account was made or collected, or what language it speaks, and not whether it is automated.
 _IGNORED = re.compile(
@@ -44,6 +45,11 @@ class Column(NamedTuple):
     values: Matrix
     sources: frozenset[str]
 
+    @property
+    def owner(self) -> str:
+        """The field that it mainly tells of. A rate goes with its count."""
+        return min(self.sources - {"profile.created_at"} or self.sources)
+
 
 def numbers(features: Features) -> dict[str, Column]:
     """Each on a log scale, where the random cuts of extra trees fall usefully. A feature in two blocks comes once."""
@@ -57,13 +63,20 @@ def numbers(features: Features) -> dict[str, Column]:
     return with_ratios(found)
 
 
-def with_ratios(found: dict[str, Column]) -> dict[str, Column]:
+def with_ratios(columns: dict[str, Column]) -> dict[str, Column]:
+    found = dict(columns)
     for above, below in _RATIOS:
         if (first := found.get(_COUNTS[above])) and (second := found.get(_COUNTS[below])):
             found[f"{above}/{below}"] = Column(first.values - second.values, first.sources | second.sources)
     if balance := found.get("followers/following"):
         found["lopsided"] = balance._replace(values=np.abs(balance.values))
     return found
+
+
+def borrowed(columns: dict[str, Column], donors: Mapping[str, Indices]) -> dict[str, Column]:
+    """Each account with each field as its donor has it. What is made from one field stays consistent, as do ratios."""
+    mixed = with_ratios({name: one._replace(values=one.values[donors[one.owner]]) for name, one in columns.items()})
+    return {name: mixed[name] for name in columns}
 
 
 def texts(features: Features, name: str) -> Objects:

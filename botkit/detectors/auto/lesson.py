@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from botkit.detectors.auto.columns import numbers, texts
+from botkit.detectors.auto.columns import Column, borrowed, numbers, texts
 from botkit.detectors.method import Floats, HeldOut, Task
 from botkit.detectors.sampling import ranks_within
 from botkit.detectors.words import fit_words
@@ -76,12 +76,27 @@ def _numbered(datasets: Objects, is_bot: Mask) -> Indices:
     return np.unique(np.where(small[source], len(numbers), source), return_inverse=True)[1]
 
 
+def _can_tell(values: Matrix, is_bot: Mask) -> bool:
+    """Whether a column varies, and is known for both classes. If only one has it, there is nothing to compare."""
+    known = ~np.isnan(values)
+    return bool(known[is_bot].any() and known[~is_bot].any() and np.fmin.reduce(values) < np.fmax.reduce(values))
+
+
 def _filled(values: Matrix, random: np.random.Generator) -> Matrix:
     """A gap takes another account's value, so that which fields a collector saved says nothing of the label."""
     gaps = np.isnan(values)
     filled = values.astype(np.float32)
     filled[gaps] = random.choice(values[~gaps], gaps.sum())
     return filled
+
+
+def _completed(columns: dict[str, Column], random: np.random.Generator) -> dict[str, Column]:
+    """A missing field is taken whole from one account. Filled column by column, it would stand out as invented."""
+    donors = {}
+    for owner in sorted({column.owner for column in columns.values()}):
+        has = np.any([~np.isnan(column.values) for column in columns.values() if column.owner == owner], axis=0)
+        donors[owner] = np.where(has, np.arange(len(has)), random.choice(np.flatnonzero(has), len(has)))
+    return borrowed(columns, donors)
 
 
 def lesson_of(task: Task) -> Lesson:
@@ -99,10 +114,9 @@ def lesson_of(task: Task) -> Lesson:
     part, is_bot, source = task.features.take(chosen[kept]), is_bot[kept], source[kept]
     fold = source % _FOLDS if spans else ranks_within(is_bot.astype(int)) % min(_FOLDS, is_bot.sum(), (~is_bot).sum())
 
-    columns = {
-        name: one for name, one in numbers(part).items() if np.fmin.reduce(one.values) < np.fmax.reduce(one.values)
-    }
+    columns = {name: one for name, one in numbers(part).items() if _can_tell(one.values, is_bot)}
     random, weights, words = np.random.default_rng(task.seed), even_weights(source, is_bot), {}
+    columns = _completed(columns, random)
     for name, origin in (pair for block in part.recipe.blocks.values() for pair in block.texts.items()):
         if fitted := fit_words(texts(part, name), is_bot, fold, weights):
             logits = _filled(fitted[1].astype(np.float32), random)

@@ -1,0 +1,136 @@
+import copy
+import json
+import random
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from botkit.detectors.auto import panel
+from botkit.detectors.auto.lesson import lesson_of
+from botkit.detectors.method import Task
+from botkit.detectors.model import Model
+from botkit.detectors.scoring import score
+from botkit.detectors.split import SplitOptions, split
+from botkit.features.block import Runtime
+from botkit.features.blocks import build_blocks
+from botkit.features.embed import embed
+from botkit.sources.simulation.corpus import simulate
+from tests.simulated import by_id, corpus, trained
+
+
+def auc(scores):
+    return roc_auc_score([one["label"] == "bot" for one in scores], [one["score"] for one in scores])
+
+
+def only(account, *keys):
+    return {key: account[key] for key in ("id", "label", *keys)}
+
+
+@pytest.fixture(scope="module")
+def of_profiles(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("auto") / "model"
+    trained(corpus(900), "auto", ["profile"], save=folder)
+    return Model.load(folder)
+
+
+def test_several_sources_are_held_out_and_one_is_folded(of_profiles):
+    assert of_profiles.manifest.held_out == "sources"
+    trained([one | {"dataset": "one"} for one in corpus()], "auto", ["profile"], save="model")
+    assert Model.load("model").manifest.held_out == "folds"
+
+
+def test_it_uses_whatever_evidence_an_account_has():
+    trained([one | {"dataset": "one"} for one in simulate(600, 1)], "auto", save="model")
+    model, others = Model.load("model"), list(simulate(600, 2))
+    assert list(model.manifest.recipe.blocks) == ["profile", "activity", "structure", "neighbours"]
+    for keys, evidence in ((("profile", "observed_at"), ["profile"]), (("posts",), ["posts"])):
+        scores = list(score([only(account, *keys) for account in others], model))
+        scored = [one for one in scores if one["score"] is not None]
+        assert len(scored) > 0.9 * len(scores)
+        assert all(one["evidence"] == evidence for one in scored)
+        assert auc(scored) > 0.78
+
+
+def test_evidence_that_few_accounts_have_is_left_out():
+    accounts = [one if number < 30 else only(one, "profile") for number, one in enumerate(simulate(300, 1))]
+    trained([one | {"dataset": "one"} for one in accounts], "auto", save="model")
+    assert list(Model.load("model").manifest.recipe.blocks) == ["profile"]
+
+
+def test_a_profile_of_another_platform_is_no_surprise(of_profiles):
+    accounts = corpus(900, seed=2)
+    kept = ("handle", "name", "description", "created_at", "followers", "following", "posts")
+    elsewhere = [one | {"profile": {key: one["profile"][key] for key in kept}} for one in accounts]
+    whole, partial = list(score(accounts, of_profiles)), list(score(elsewhere, of_profiles))
+    assert auc(partial) > 0.75
+    assert np.mean(list(by_id(partial).values())) == pytest.approx(np.mean(list(by_id(whole).values())), abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"description": "привет мир"}, {"description": "γειά σουυυ"}),
+        ({"handle": "annalee"}, {"handle": "annalee.bsky.social"}),
+        ({"handle": "annalee"}, {"handle": "annalee@mastodon.example"}),
+        ({"default_profile": True, "banner": False, "lang": "tr"}, {"default_profile": False, "banner": True}),
+    ],
+)
+def test_script_domain_and_era_change_no_score(of_profiles, first, second):
+    accounts = corpus(20, seed=3)
+    before, after = (
+        by_id(score([one | {"profile": one["profile"] | change} for one in accounts], of_profiles))
+        for change in (first, second)
+    )
+    assert before == after
+
+
+def test_test_accounts_dataset_names_order_and_jobs_change_nothing():
+    accounts = list(split(corpus(), SplitOptions(ratio=[6, 2, 2])))
+    changed = copy.deepcopy(accounts)
+    for account in changed:
+        account["dataset"] = f"renamed {account['dataset'][::-1]}"
+        if account["split"] == "test":
+            account["label"] = "human" if account["label"] == "bot" else "bot"
+    before = trained(accounts, "auto", ["profile"])
+    random.Random(0).shuffle(changed)
+    assert by_id(trained(changed, "auto", ["profile"], jobs=2)) == by_id(before)
+
+
+def test_no_expert_that_saw_a_source_judges_it_for_calibration():
+    accounts = corpus(600)
+    for account in accounts[::2]:
+        account["dataset"] = f"only {account['label']}s"
+    features = embed(accounts, build_blocks({"profile": {}}, Runtime(1)))
+    lesson = lesson_of(Task(features, np.arange(600), np.arange(0), 1, {}, Runtime(1)))
+    before = panel.opinions(lesson, lesson.numbers)
+    for source in np.unique(lesson.source):
+        learnt_from = lesson.numbers.copy()
+        learnt_from[lesson.source == source] *= -1
+        after = panel.opinions(replace(lesson, numbers=learnt_from), lesson.numbers)
+        own = lesson.source == source
+        assert (after.of_outsiders[:, own] == before.of_outsiders[:, own]).all()
+        assert (after.of_all[:, own] != before.of_all[:, own]).any()
+
+
+def test_which_fields_were_collected_is_not_evidence():
+    draw = random.Random(0)
+    accounts = [
+        {"id": str(number), "label": "bot" if number % 2 else "human", "profile": {"followers": draw.randrange(999)}}
+        for number in range(600)
+    ]
+    for account in accounts[::2]:
+        account["profile"]["listed"] = draw.randrange(99)
+    assert auc(trained(accounts, "auto", folds=2)) == pytest.approx(0.5, abs=0.08)
+    for account in accounts[1::20]:
+        account["profile"]["listed"] = draw.randrange(99)
+    scores = trained(accounts, "auto", folds=2)
+    bots, humans = ([one["score"] for one in scores if one["label"] == label] for label in ("bot", "human"))
+    assert np.mean(bots) == pytest.approx(np.mean(humans), abs=0.03)
+
+
+def test_a_handful_of_accounts_is_enough_to_run():
+    trained(corpus(12), "auto", ["profile"], save="model")
+    assert json.loads(Path("model/model.json").read_bytes())["validation"]["n"] == 10
