@@ -1,6 +1,7 @@
 """botkit unify"""
 
 import codecs
+import gc
 import re
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
@@ -69,6 +70,8 @@ def run(
     from botkit.sources.unify import unify
     from botkit.sources.walk import files_under
 
+    # Records hold no cycles, so looking for them after every 700 objects is wasted time.
+    gc.set_threshold(100_000)
     posts, edges, labels = posts or [], edges or [], labels or []
     paths = paths or ([] if posts or edges else [Path("-")])
     given = [*paths, *posts, *edges, *labels]
