@@ -43,6 +43,8 @@ class Piece(msgspec.Struct, gc=False):
     aliases: Sequence[str] = ()
     # A record that counts as one only if no file lists the dataset's accounts. If one does, it is a part.
     stands_in: bool = False
+    # The handle beside a part's id, for when the accounts are listed by their handles alone.
+    handle: str = ""
 
 
 def author_of(post_id: str) -> str:

@@ -51,6 +51,16 @@ _PREPARE = f"""
         )
         JOIN records ON handle IN (bare_handle(alias), alias) AND handle != ''
         GROUP BY alias HAVING min(records.key) = max(records.key);
+    -- An account listed by its handle alone takes the one id that parts give beside that handle.
+    INSERT OR IGNORE INTO aliases
+        SELECT alias, min(handle)
+        FROM (
+            SELECT min(key) AS alias, handle FROM pieces
+            WHERE part AND handle != '' AND key NOT IN (SELECT key FROM accounts)
+                AND handle IN (SELECT key FROM records WHERE key = handle)
+            GROUP BY handle HAVING min(key) = max(key)
+        )
+        GROUP BY alias HAVING count(*) = 1;
 """
 _GROUPED = """
     SELECT coalesce(aliases.key, pieces.key) AS account, origin, part, body
@@ -93,7 +103,7 @@ class Store:
             # A numeric handle keeps its @, so that it is never taken for an id.
             if key[0] == "@":
                 key = key.lower()
-            row = (key, origin, 1, "", "", "")
+            row = (key, origin, 1, "" if key[0] == "@" else bare_handle(piece.handle), "", "")
         else:
             handle = account["profile"].get("handle", "") if "profile" in account else ""
             # A handle is the same in any letter case; an id is not.

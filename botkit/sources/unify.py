@@ -86,7 +86,7 @@ def _in_role(pieces: Iterable[Piece], role: Role | None) -> Iterator[Piece]:
             yield piece
         elif any(key in piece.account for key in wanted):
             kept = {key: value for key, value in piece.account.items() if key in ("id", "platform", *wanted)}
-            yield Piece(kept, part=True)  # type: ignore[arg-type]
+            yield Piece(kept, part=True, handle=piece.handle)  # type: ignore[arg-type]
 
 
 def _report(merger: Merger) -> None:

@@ -137,3 +137,17 @@ def test_bare_v2_tweets_keep_their_kind():
 def test_twibot_22s_edges_saved_again_by_pandas():
     edges = saved("edge.csv", ",source_id,relation,target_id\n0,u12,followers,u14\n7,u12,like,t8\n")
     assert read(ANN_AND_BOB, edges=edges)["12"]["edges"] == {"followed_by": ["14"]}
+
+
+def test_posts_and_labels_with_ids_join_accounts_that_have_only_handles():
+    found = read(
+        "username,followers\nAnn,5\nbob,6\n",
+        posts="user_id,username,text\n12,ann,hi\n12,ann,ho\n13,bob,one Bob\n14,bob,another\n",
+        labels="user_id,username,label\n12,ann,bot\n",
+    )
+    assert ([post["text"] for post in found["Ann"]["posts"]], found["Ann"]["label"]) == (["hi", "ho"], "bot")
+    assert found["bob"]["posts"] == []
+
+
+def test_a_handle_does_not_give_an_account_the_label_of_another_id():
+    assert "label" not in read(ANN_AND_BOB, labels="user_id,username,label\n99,ann,bot\n")["12"]

@@ -55,7 +55,7 @@ def _nested(document: dict[str, dict[str, Any]], source: Source) -> dict[str, Ob
     if all(map(str.isdigit, inner)) or (outer_known >= 0.5 > inner_known):
         rows = {key: {name: column.get(key) for name, column in document.items()} for key in inner}
         columns: Iterable[str] = document
-    elif inner_known > outer_known and set(inner).intersection(*document.values()):
+    elif inner_known > outer_known and 2 * len(set(inner).intersection(*document.values())) >= len(inner):
         rows, columns = document, inner
     else:
         return {}

@@ -45,7 +45,8 @@ class Posts:
         if len(self._authors) == _AUTHORS_REMEMBERED:
             self._authors.clear()
         self._authors[author] = account
-        return [Piece(account.copy(), active_at=post.get("created_at", ""), stands_in=self._stands_in), piece]
+        handle, active_at = account.get("profile", {}).get("handle", ""), post.get("created_at", "")
+        return [Piece(account.copy(), active_at=active_at, stands_in=self._stands_in, handle=handle), piece]
 
     def _post(self, row: Groups) -> tuple[Post, str | None]:
         """A post, and the account that it answers, quotes or reposts."""

@@ -72,8 +72,7 @@ def _label(row: Groups) -> list[Piece]:
     if not fields.keys() & {"label", "split"}:
         return []
     fields["id"] = whose(fields)
-    fields.pop("handle", None)
-    return [Piece(cast(Account, fields), part=True)]
+    return [Piece(cast(Account, fields), part=True, handle=fields.pop("handle", ""))]
 
 
 def _edge(fields: dict[str, Any], usual: str) -> tuple[Piece, ...]:
