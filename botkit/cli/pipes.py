@@ -10,6 +10,7 @@ from botkit.cli import failures
 from botkit.cli.console import log
 from botkit.errors import BotkitError, UsageError
 from botkit.streams import jsonl
+from botkit.streams.model_folder import MANIFEST
 from botkit.streams.outputs import open_output, writer
 from botkit.streams.rejects import Rejects
 
@@ -45,6 +46,8 @@ def _check_paths(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
     for path in outputs:
         if path.resolve() in taken and not path.is_char_device():
             raise UsageError(f"{path} is named twice, and writing it would destroy the other. Choose another name")
+        if path.name == MANIFEST and path.is_file() and any(path.parent.glob("*/seen.npz")):
+            raise UsageError(f"{path} is part of a model, and writing it would destroy that. Choose another name")
         taken.add(path.resolve())
 
 

@@ -83,6 +83,8 @@ def trainer(learner_from: Callable[..., "Learner"]) -> Callable[..., None]:
             policy = Policy(prevalence, max_fpr)
             learner = learner_from(**options)
             learner = replace(learner, name=name or learner.name)
+            if save and output and save.resolve() == output.resolve():
+                raise UsageError(f"{save} is named for both the model and the scores. Choose another name")
             if save:
                 check_destination(save, force)
             examples = read_examples(inputs or [], pipes.rejects, console.counted)

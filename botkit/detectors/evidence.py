@@ -8,13 +8,11 @@ import msgspec
 import numpy as np
 
 from botkit.detectors.method import Detector
-from botkit.streams.features import ENOUGH_EVIDENCE, Features
+from botkit.streams.features import ENOUGH_EVIDENCE, NAMES_ALONE, Features
 from botkit.streams.rows import Indices, Mask
 
 log = logging.getLogger(__name__)
 
-# A name says too little to accuse anyone by.
-_NAMES = {"profile.handle", "profile.name"}
 # Shares of the model's whole reliance: for a kind of evidence to count, and for a field's absence to be pointed out.
 _MATERIAL = 0.05
 _PROBED_ACCOUNTS = 256
@@ -29,7 +27,7 @@ class Reliance(msgspec.Struct, frozen=True):
 
 def has_evidence(features: Features) -> Mask:
     """The accounts of which more is known than a name."""
-    known = [features.known(source) for source in features.recipe.sources() if source not in _NAMES]
+    known = [features.known(source) for source in features.evidence_sources()]
     found: Mask = np.any([np.zeros(len(features), bool), *known], axis=0)
     return found
 
@@ -78,7 +76,7 @@ class Evidence:
             weights = np.array([self._reliance[source].weight for source in sources])
             if weights.sum() >= _MATERIAL:
                 supplied = weights @ np.array([known[source] for source in sources]) >= ENOUGH_EVIDENCE * weights.sum()
-                substantial = [known[source] for source in sources if source not in _NAMES]
+                substantial = [known[source] for source in sources if source not in NAMES_ALONE]
                 enough[kind] = supplied & np.any(substantial, axis=0)
         flags = np.array([*enough.values(), *(~known[source] for source in self._usual)], bool).reshape(
             -1, len(features)

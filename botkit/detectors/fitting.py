@@ -16,6 +16,7 @@ from botkit.detectors.method import Detector, HeldOut, Learner, Task, method_nam
 from botkit.detectors.model import ClassCounts, Manifest, Model
 from botkit.detectors.newcomers import knows_newcomers
 from botkit.detectors.policy import EVEN, Humans, Policy, at_prevalence
+from botkit.detectors.presence import evened
 from botkit.detectors.ranges import save_ranges
 from botkit.detectors.trials import Trial
 from botkit.detectors.upstream import keep_upstream
@@ -29,7 +30,7 @@ _LIBRARIES = ("botkit", "numpy", "scikit-learn", "catboost")
 
 
 def fit_model(
-    features: Features, trial: Trial, learner: Learner, weights: Path, runtime: Runtime, policy: Policy
+    features: Features, trial: Trial, learner: Learner, weights: Path, runtime: Runtime, policy: Policy, setup: str
 ) -> tuple[Model, dict[str, Any], Features]:
     """The model, as loaded back from `weights`; its manifest as it would be saved; and `features` as it reads them."""
     from sklearn.metrics import f1_score, roc_auc_score
@@ -42,7 +43,9 @@ def fit_model(
     if method.stage:
         method.stage.fit(task, weights)
     prepare = method.preparer(weights, runtime)
-    table = prepare(table)
+    prepared = prepare(table)
+    # A language model is shown what is missing, as its paper prescribes.
+    table = prepared if method.what_ifs else evened(prepared, trial.train, trial.val)
     save_ranges(table, trial.train, weights)
     save_familiar(table, trial.train, weights)
     held_out = method.fit(replace(task, features=table), weights)
@@ -68,6 +71,7 @@ def fit_model(
         method=learner.name,
         detector=learner.detector,
         options=dict(learner.options),
+        setup=setup,
         seed=seed,
         recipe=features.recipe,
         training=_counts_by_dataset(table.rows.take(learnt)),
@@ -78,6 +82,7 @@ def fit_model(
         **operating._asdict(),
         reliance=measure_reliance(table, trial.train, trial.val, detector if method.probed else None),
         knows_newcomers=knows_newcomers(table, learnt),
+        edges_inside=features.edges_inside if "edges" in features.recipe.sources() or method.uses_graph else 0,
         notes=list(learner.notes),
         versions={name: version(name) for name in _LIBRARIES},
     )
@@ -87,7 +92,7 @@ def fit_model(
     return (
         Model(msgspec.convert(saved, Manifest), detector, weights, prepare),
         saved,
-        replace(table, rows=features.rows),
+        replace(prepared, rows=features.rows),
     )
 
 

@@ -105,7 +105,7 @@ class Learner:
     excluded: Collection[str] = ()
     # Where a slow detector keeps its checkpoints and logs. No part of the model, it is cleared once that is kept.
     journal: Any = None
-    # The share of labelled accounts that must have a default block for it to be used.
+    # The share of training accounts that must have a default block for it to be used.
     least_share: float = 0
     # What the training labels mean, for whoever uses the model.
     notes: Sequence[str] = ()

@@ -26,6 +26,7 @@ from botkit.streams.seen import Seen
 
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
+NO_BETTER_THAN_CHANCE = "the model was not shown to do better than chance"
 _PASSED_ON = ("id", "platform", "handle", "dataset", "also_in", "domain", "split", "observed_at", "platform_labels")
 
 
@@ -39,6 +40,8 @@ class Manifest(msgspec.Struct, frozen=True):
     method: str
     detector: str
     options: dict[str, Any]
+    # A hash of the detector, options and features asked for. Runs that share it may be averaged.
+    setup: str
     seed: int
     recipe: Recipe
     # The accounts that it was fitted and validated on, by dataset. One in several datasets counts in each.
@@ -55,9 +58,17 @@ class Manifest(msgspec.Struct, frozen=True):
     versions: dict[str, str]
     # Whether it learnt from enough humans who had only just joined to judge such accounts.
     knows_newcomers: bool
+    # Of the training accounts' edges, the share that stayed within the stream; 0 if it reads no edges.
+    edges_inside: float
     # What its training labels mean, where that is known.
     notes: list[str] = []
     fingerprint: str = ""
+
+    @property
+    def beats_chance(self) -> bool:
+        """By a one-sided Mann-Whitney test at 5%."""
+        size, bots = self.validation["n"], self.validation["bots"]
+        return bool(self.validation["auc"] - 0.5 > 1.645 * ((size + 1) / (12 * bots * (size - bots))) ** 0.5)
 
 
 def read_manifest(folder: PathLike) -> tuple[Manifest, Path]:
@@ -134,6 +145,7 @@ class Model:
         of_model = {
             "method": manifest.method,
             "model": manifest.fingerprint,
+            "setup": manifest.setup,
             "trained_on": list(filter(None, manifest.training)),
         }
         of_model |= {"false_positive_rate": manifest.false_positive_rate}
@@ -147,6 +159,8 @@ class Model:
                 warnings.append("too new to score: it has hardly posted, and the model learnt from no such humans")
             if lacking:
                 warnings.append(f"lacks what the model relies on: {', '.join(lacking)}")
+            if kinds and not manifest.beats_chance:
+                warnings.append(NO_BETTER_THAN_CHANCE)
             if kinds and strange[row]:
                 warnings.append("unlike any account that the model learnt from")
             if manifest.platforms and (platform := record.get("platform")) and platform not in manifest.platforms:

@@ -3,8 +3,6 @@
 Everyone starts with no posts, no followers and the follows that the platform suggests, just as a bought follower stays.
 """
 
-import numpy as np
-
 from botkit.streams.features import Features
 from botkit.streams.rows import HUMAN, Indices, Mask
 
@@ -13,12 +11,8 @@ _ENOUGH_HUMANS = 20
 
 
 def newcomers(features: Features) -> Mask:
-    for name, recipe in features.recipe.blocks.items():
-        if "age_days" in recipe.names:
-            age, posts = (features.blocks[name][:, recipe.names.index(one)] for one in ("age_days", "statuses_count"))
-            new: Mask = (age < _DAYS) & (posts < _POSTS)
-            return new
-    return np.zeros(len(features), bool)
+    new: Mask = (features.column("age_days") < _DAYS) & (features.column("statuses_count") < _POSTS)
+    return new
 
 
 def knows_newcomers(features: Features, learnt: Indices) -> bool:

@@ -87,4 +87,6 @@ def _threshold_for(rate: float, scores: Floats, source: Indices) -> float:
             cleared.append(own[-int(len(own) * rate) - 1])
     if max(cleared) >= 1:
         raise BotkitError(f"no threshold keeps to --max-fpr {rate:g}: too many held-out humans have the score 1")
-    return round(float(max(cleared)) + _STEP, DECIMALS)
+    # Midway to the next score, so that no later rounding puts a tie on the wrong side.
+    highest = float(max(cleared))
+    return round(max((highest + float(scores[scores > highest].min(initial=1))) / 2, highest + _STEP), DECIMALS)

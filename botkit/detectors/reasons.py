@@ -14,7 +14,7 @@ import numpy as np
 from botkit.detectors.method import Floats, Method, WhatIf
 from botkit.detectors.ranges import Ranges
 from botkit.detectors.wording import TEXTS, spelt
-from botkit.streams.features import Edges, Features, is_dimension
+from botkit.streams.features import NO_EDGES, Features, is_dimension
 from botkit.streams.rows import Indices
 from botkit.streams.scores import Reason
 
@@ -22,7 +22,6 @@ _SHOWN = 5
 # Of the score's logit: a smaller change is noise.
 _SMALLEST = 0.02
 _ROWS_AT_ONCE = 2048
-_NO_EDGES = Edges(np.zeros((2, 0), np.int64), np.zeros(0, np.int64), [])
 
 # The unrounded scores of some rows.
 Scorer = Callable[[Features, Indices], Floats]
@@ -35,7 +34,7 @@ def reasons(
     whole, found = scorer(features, chosen), []
     for start in range(0, len(chosen), _ROWS_AT_ONCE):
         rows, scores = chosen[start : start + _ROWS_AT_ONCE], whole[start : start + _ROWS_AT_ONCE]
-        part, changes = replace(features.take(rows), edges=_NO_EDGES), []
+        part, changes = replace(features.take(rows), edges=NO_EDGES), []
         if method.uses_graph:
             # The other reasons are those of the account on its own: changing it would change its neighbours' scores.
             alone = scorer(part, np.arange(len(rows)))

@@ -17,7 +17,7 @@ from botkit.features.blocks import build_blocks
 from botkit.features.embed import embed, embed_in_batches
 from botkit.features.reading import Examples
 from botkit.graphs.completion.options import COMMAND as COMPLETION
-from botkit.streams.features import Features
+from botkit.streams.features import NO_EDGES, Features
 from botkit.streams.scores import Score
 
 log = logging.getLogger(__name__)
@@ -52,7 +52,22 @@ def score(
 
 def tables_for(examples: Examples, model: Model, runtime: Runtime, *, whole: bool = False) -> Iterable[Features]:
     """The tables that the model's detector reads: batches, unless it needs the graph or `whole` asks for one."""
-    return map(model.prepare, _embedded(examples, model, runtime, whole))
+    return (model.prepare(_unless_torn(features, model)) for features in _embedded(examples, model, runtime, whole))
+
+
+def _unless_torn(features: Features, model: Model) -> Features:
+    """An account that is scored without most of its neighbours would pass for isolated, so its edges are unknown."""
+    usual = model.manifest.edges_inside
+    if features.edges_inside >= usual / 2 or method_named(model.manifest.detector).places_accounts:
+        return features
+    log.warning(
+        "only %.0f%% of these accounts' edges stay within the input, against %.0f%% in training, so edges are not "
+        "used. Score the whole graph in one run",
+        100 * features.edges_inside,
+        100 * usual,
+    )
+    rows = replace(features.rows, has_edges=np.zeros(len(features), bool))
+    return replace(features.without("edges"), rows=rows, edges=NO_EDGES)
 
 
 def _embedded(examples: Examples, model: Model, runtime: Runtime, whole: bool) -> Iterable[Features]:

@@ -81,7 +81,7 @@ def _decided(rows: Rows, options: SplitOptions) -> tuple[Rows, Mask]:
     folded = bool((rows.fold != UNKNOWN).any())
     asks_anew = options.ratio or options.folds or options.test
     adjusts = options.sample or options.domain_by or options.balance or options.balance_all
-    if adjusts and not asks_anew and (folded or (rows.split == "test").any()):
+    if adjusts and not asks_anew and (folded or (rows.split != "").any()):
         log.info("kept the %s that the input has", "folds" if folded else "split")
         if folded and options.balance:
             raise UsageError("the input has folds, so every account is in a training part. Use --balance-all")
@@ -105,7 +105,7 @@ def _with_new_parts(rows: Rows, labelled: Mask, options: SplitOptions) -> Rows:
     tested = parts.members(rows, options.test)
     if not (labelled & ~tested).any():
         raise BotkitError("--test leaves no labelled account to learn from. Add another dataset to the input")
-    rows.split[tested & ~rows.context] = "test"
+    rows.split[tested & (~rows.context | (rows.label != UNKNOWN))] = "test"
     return parts.with_parts(rows, labelled & ~tested, ratio[:2], options.seed)
 
 

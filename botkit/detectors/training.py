@@ -1,5 +1,6 @@
 """The protocol that every trainer follows: embed, split, fit, keep the model, score."""
 
+import hashlib
 import logging
 import shutil
 from collections.abc import Callable, Iterator
@@ -8,18 +9,19 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from botkit.detectors import parts
 from botkit.detectors.evidence import Evidence, has_evidence
 from botkit.detectors.fitting import fit_model
 from botkit.detectors.method import Learner, method_named
-from botkit.detectors.model import Manifest, Model
+from botkit.detectors.model import NO_BETTER_THAN_CHANCE, Manifest, Model
 from botkit.detectors.policy import Policy
 from botkit.detectors.trials import Plan, Trial, Trials
 from botkit.errors import BotkitError, UsageError
 from botkit.features.block import Runtime
-from botkit.features.blocks import build_blocks
+from botkit.features.blocks import BLOCKS, build_blocks
 from botkit.features.embed import embed
 from botkit.features.reading import Examples
 from botkit.features.supported import embed_supported
@@ -66,6 +68,9 @@ def train(
         model_folder.check_destination(folder, force)
     with model_folder.staging(folder, needed=bool(folder) or not (plan.folds or plan.leave_out)) as stage:
         features = _features(examples, learner, runtime)
+        # The order in which blocks were named must not change a model.
+        features = features.only(sorted(features.blocks, key=lambda name: ([*BLOCKS, name].index(name), name)))
+        setup = _setup(learner, features)
         if "graph" in features.blocks and not method_named(learner.detector).places_accounts:
             log.info("DeepWalk's columns are left out, as they mean nothing on another graph. `botkit fuse` uses them")
         planned = Trials(features.rows, _usable(features, plan), plan)
@@ -77,7 +82,10 @@ def train(
         kept = final if folder or not planned.rotates else None
         scores, manifest = [], {}
         for number, trial in enumerate(trials):
-            model, saved, table = fit_model(features, trial, learner, stage / str(number), runtime, policy or Policy())
+            common = _common_blocks(features, trial, learner)
+            model, saved, table = fit_model(
+                common, trial, learner, stage / str(number), runtime, policy or Policy(), setup
+            )
             _report(features, trial, model.manifest, several=len(trials) > 1)
             evidence = Evidence(model.manifest.reliance)
             scores.append(model.verdicts(_marked_as_tested(table, trial), trial.scored, trial.run, evidence, explain))
@@ -101,9 +109,7 @@ def _features(examples: Examples, learner: Learner, runtime: Runtime) -> Feature
     if not isinstance(examples, Features):
         if learner.blocks:
             return embed(examples, build_blocks(learner.blocks, runtime), with_edges=uses_graph)
-        return embed_supported(
-            examples, learner.default_blocks, runtime, with_edges=uses_graph, least_share=learner.least_share
-        )
+        return embed_supported(examples, learner.default_blocks, runtime, with_edges=uses_graph)
     if missing := [name for name in learner.blocks or () if name not in examples.blocks]:
         raise UsageError(
             f"the feature file has no block {missing[0]}, only {', '.join(examples.blocks)}. "
@@ -119,6 +125,24 @@ def _features(examples: Examples, learner: Learner, runtime: Runtime) -> Feature
         if other := [key for key, value in asked.items() if examples.recipe.blocks[name].options.get(key) != value]:
             raise UsageError(f"the feature file's {name} was made with another {other[0]}. Give it to `botkit embed`")
     return examples.only(names)
+
+
+def _setup(learner: Learner, features: Features) -> str:
+    options = {name: block.options for name, block in features.recipe.blocks.items()}
+    asked = [learner.detector, learner.options, options, features.recipe.provenance]
+    return hashlib.sha256(msgspec.json.encode(asked, order="sorted")).hexdigest()[:8]
+
+
+def _common_blocks(features: Features, trial: Trial, learner: Learner) -> Features:
+    """Without the default blocks that too few of the accounts to learn from have. Test accounts have no say."""
+    if learner.blocks or not learner.least_share:
+        return features
+    learnt = np.r_[trial.train, trial.val]
+    shares = {name: (~np.isnan(values[learnt])).any(axis=1).mean() for name, values in features.blocks.items()}
+    kept = [name for name, share in shares.items() if share >= min(learner.least_share, max(shares.values()))]
+    if rare := [name for name in shares if name not in kept]:
+        log.info("too few of the training accounts have %s, so it learns from %s", ", ".join(rare), ", ".join(kept))
+    return features.only(kept)
 
 
 def _usable(features: Features, plan: Plan) -> Mask:
@@ -163,5 +187,7 @@ def _report(features: Features, trial: Trial, manifest: Manifest, several: bool)
         figures["macro_f1"],
         manifest.threshold,
     )
-    if (fewest := min(figures["bots"], figures["n"] - figures["bots"])) < _FEW_TO_VALIDATE and not several:
+    if not manifest.beats_chance:
+        log.warning("%s, so its verdicts mean nothing", NO_BETTER_THAN_CHANCE)
+    elif (fewest := min(figures["bots"], figures["n"] - figures["bots"])) < _FEW_TO_VALIDATE and not several:
         log.warning("with only %d of one class to validate on, scores and threshold are rough", fewest)

@@ -49,6 +49,8 @@ class Trials:
         self._labelled = parts.labelled(rows, plan.context)
         self._usable = usable & self._labelled
         self._scorable = (plan.context | ~rows.context) & ~rows.synthetic
+        if not self._labelled.any() and parts.labelled(rows, context=True).any():
+            raise BotkitError("every labelled account is a bystander. Learn from them with --context")
         if not self._labelled.any():
             raise BotkitError(
                 "no account has a label, so there is nothing to learn from. Add labels with `unify --labels`"
@@ -73,6 +75,10 @@ class Trials:
                 raise UsageError(
                     f"there is no fold {fold}. Folds count from 0, and come from --folds or `split --folds`"
                 )
+        if self._plan.leave_out:
+            unlabelled = np.flatnonzero(self._scorable & ~self._labelled)
+            if passed_over := len(np.setdiff1d(unlabelled, np.concatenate([trial.scored for trial in trials]))):
+                log.info("%s unlabelled accounts are in no left-out dataset, and are not scored", f"{passed_over:,}")
         if self._rows.seen.any():
             log.info("%s accounts that an upstream model learnt from are not tested on", f"{self._rows.seen.sum():,}")
         return trials

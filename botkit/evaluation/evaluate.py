@@ -45,7 +45,7 @@ def evaluate(
     """
     prevalence = Policy(prevalence).prevalence
     files = scores if isinstance(scores, Mapping) else {"scores": scores}
-    gathered = gather({name: regrouped(one, by) if by else one for name, one in files.items()}, labels, threshold)
+    gathered = gather(regrouped(files, by) if by else files, labels, threshold)
     differences = list(paired_lines(gathered, seed, bool(by))) if paired else []
     for line in (*evaluate_gathered(gathered, seed, prevalence, bool(by)), *differences):
         yield line | {"by": by} if by else line

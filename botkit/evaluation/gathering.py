@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from botkit.errors import BotkitError
+from botkit.evaluation.sharing import keep_shared
 from botkit.streams.accounts import Identity, Label
 from botkit.streams.scores import Score
 
@@ -26,15 +27,20 @@ class Contender(NamedTuple):
     condition: str
 
 
-class _Source(NamedTuple):
-    """What gave some scores."""
+class Origin(NamedTuple):
+    """The run and the model that gave a score."""
 
-    file: str
-    contender: Contender
     seed: int | None
     fold: int | None
     left_out: str
-    model: str
+    model: tuple[str, float | None]
+    setup: str
+
+
+class _Source(NamedTuple):
+    file: str
+    contender: Contender
+    origin: Origin
 
 
 # For each contender, the verdicts of each seed.
@@ -47,7 +53,7 @@ def gather(
     by_source, seen = _read(files, threshold)
     gathered: Gathered = {}
     for source, contender in _told_apart(by_source).items():
-        gathered.setdefault(contender, {}).setdefault(source.seed, []).extend(by_source[source])
+        gathered.setdefault(contender, {}).setdefault(source.origin.seed, []).extend(by_source[source])
     runs = [verdicts for seeds in gathered.values() for verdicts in seeds.values()]
     if labels is not None or len(gathered) > 1:
         _share_what_is_known(runs, labels)
@@ -61,7 +67,8 @@ def gather(
         if unlabelled or not seen:
             raise BotkitError("no score can be judged: no account has a label. Give them with --labels FILE")
         raise BotkitError("no score can be judged: the model learnt from every account. Score others, or use --folds")
-    _keep_shared(gathered)
+    if len(gathered) > 1:
+        keep_shared(gathered)
     return gathered
 
 
@@ -80,27 +87,28 @@ def _read(
     seen = set()
     for file, scores in files.items():
         for record in scores:
-            account, run, score = (record.get("platform", ""), record["id"]), record.get("run", {}), record["score"]
-            left_out = run.get("left_out", "")
-            contender = record.get("method", file), run.get("condition", "")
-            verdicts = by_source[file, contender, run.get("seed"), run.get("fold"), left_out, record.get("model", "")]
+            account, origin = (record.get("platform", ""), record["id"]), origin_of(record)
+            verdicts = by_source[file, (record.get("method", file), record.get("run", {}).get("condition", "")), origin]
             if record.get("seen"):
                 seen.add(account)
                 continue
             flagged = is_flagged(record, threshold)
             datasets = (record.get("dataset", ""), *record.get("also_in", ()))
-            verdicts.append(Verdict(account, record.get("label"), datasets, score, flagged, left_out))
+            verdicts.append(Verdict(account, record.get("label"), datasets, record["score"], flagged, origin.left_out))
     return {_Source._make(key): verdicts for key, verdicts in by_source.items()}, seen
 
 
-def _are_one_experiment(sources: Iterable[_Source]) -> bool:
-    return are_one_experiment({(source.seed, source.fold, source.left_out, source.model) for source in sources})
+def origin_of(record: Score) -> Origin:
+    run, model = record.get("run", {}), record.get("model", "")
+    # One model under another policy gives other verdicts.
+    decider = model, record.get("threshold") if model else None
+    return Origin(run.get("seed"), run.get("fold"), run.get("left_out", ""), decider, record.get("setup", ""))
 
 
-def are_one_experiment(models: set[tuple[int | None, int | None, str, str]]) -> bool:
-    """One way of testing, and one model for each seed and fold. Takes seeds, folds, left-out names and fingerprints."""
-    protocols = {(fold is None, not left_out) for _, fold, left_out, _ in models}
-    return len(protocols) == 1 and len({model[:3] for model in models}) == len(models)
+def are_one_experiment(origins: set[Origin]) -> bool:
+    """One setup, one way of testing, and one model for each seed and fold."""
+    protocols = {(origin.setup, origin.fold is None, not origin.left_out) for origin in origins}
+    return len(protocols) == 1 and len({origin[:3] for origin in origins}) == len(origins)
 
 
 def _told_apart(sources: Iterable[_Source]) -> dict[_Source, Contender]:
@@ -110,11 +118,11 @@ def _told_apart(sources: Iterable[_Source]) -> dict[_Source, Contender]:
         namesakes[Contender(*source.contender)].append(source)
     named: dict[_Source, Contender] = {}
     for (method, condition), group in namesakes.items():
-        if _are_one_experiment(group):
+        if are_one_experiment({source.origin for source in group}):
             named |= dict.fromkeys(group, Contender(method, condition))
             continue
         for source in group:
-            if not _are_one_experiment(other for other in group if other.file == source.file):
+            if not are_one_experiment({other.origin for other in group if other.file == source.file}):
                 raise BotkitError(
                     f"{source.file} holds scores of different models that are all called {method}. "
                     "Give each its own --name, or its own file"
@@ -172,21 +180,3 @@ def _once_each(verdicts: list[Verdict]) -> list[Verdict]:
         if copies > 1:
             raise BotkitError(f"account {name} has {copies} different scores or labels from one run. Keep one of them")
     return distinct
-
-
-def _keep_shared(gathered: Gathered) -> None:
-    if len(gathered) < 2:
-        return
-    accounts = [{verdict.account for run in seeds.values() for verdict in run} for seeds in gathered.values()]
-    shared = set.intersection(*accounts)
-    if not shared:
-        raise BotkitError("the methods have no judged account in common. Run them on one split, or evaluate each alone")
-    if others := len(set.union(*accounts)) - len(shared):
-        log.info(
-            "compared on the %s accounts that all methods share; %s others are left out",
-            f"{len(shared):,}",
-            f"{others:,}",
-        )
-        for seeds in gathered.values():
-            for verdicts in seeds.values():
-                verdicts[:] = [verdict for verdict in verdicts if verdict.account in shared]

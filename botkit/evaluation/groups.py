@@ -1,7 +1,7 @@
 """The groups of verdicts that `eval` writes a line for."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,16 +15,22 @@ from botkit.streams.scores import Score
 ALL, MEAN = "all", "mean"
 
 
-def regrouped(scores: Iterable[Score], field: str) -> Iterator[Score]:
-    """The scores, with the value of `field` in place of their datasets."""
-    found = False
-    for record in scores:
-        value: Any = value_at(record, field)
-        found |= value is not None
-        group = "+".join(map(str, value)) if isinstance(value, list) else value
-        yield record | {"dataset": "unknown" if group in (None, "") else str(group), "also_in": []}
-    if not found:
+def _group(value: Any) -> str:
+    return (
+        "unknown" if value in (None, "", []) else "+".join(map(str, value)) if isinstance(value, list) else str(value)
+    )
+
+
+def regrouped(files: Mapping[str, Iterable[Score]], field: str) -> dict[str, list[Score]]:
+    """The scores, with the value of `field` in place of their datasets. A file without it borrows from the others."""
+    read = {name: [(record, value_at(record, field)) for record in scores] for name, scores in files.items()}
+    having = {name for name, pairs in read.items() if any(value is not None for _, value in pairs)}
+    if not having:
         raise UsageError(f"--by {field}: no score has that field. Try domain, platform, evidence or run.fold")
+    return {
+        name: [record | {"dataset": _group(value) if name in having else "", "also_in": []} for record, value in pairs]
+        for name, pairs in read.items()
+    }
 
 
 def by_dataset(verdicts: Iterable[Verdict], by_field: bool = False) -> dict[str, list[Verdict]]:

@@ -35,7 +35,7 @@ _SHARED_WITH_META = (
 NAMES = [
     *_SHARED_WITH_META,
     *(f"{kind}_share" for kind in _KINDS),
-    "kind_changes", "top_client_share", "ignored_share",
+    "posts_collected", "kind_changes", "top_client_share", "ignored_share",
     "mentions_per_post", "hashtags_per_post", "distinct_mentions_share", "repeated_text_share", "top_opening_share",
     "post_length_spread", "text_compression",
     "median_gap_hours", "gap_spread", "burst_share", "top_gap_share", "top_minute_share", "quiet_hours",
@@ -61,6 +61,7 @@ def _actions(posts: Sequence[Post]) -> dict[str, float]:
         post.get("likes", 0) + post.get("reposts", 0) + post.get("replies", 0) for post in posts if "likes" in post
     ]
     return {f"{kind}_share": ratio(kinds.count(kind), len(kinds)) for kind in _KINDS} | {
+        "posts_collected": len(posts),
         "kind_changes": _share([first != second for first, second in pairwise(kinds)]),
         "top_client_share": _top_share([post["client"] for post in posts if post.get("client")]),
         "ignored_share": _share([not count for count in answers]),

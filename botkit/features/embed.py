@@ -40,6 +40,8 @@ def embed(accounts: Iterable[Account], blocks: Mapping[str, Block], *, with_edge
     }
     texts = {name: np.concatenate([part.texts[name] for part in parts]) for name in parts[0].texts}
     features = Features(rows, Recipe(parts[0].recipe.blocks, provenance), values, texts, edges)
+    if collector:
+        features = replace(features, edges_inside=collector.share_inside())
     return replace(features, outside=collector.outside()) if collector and "graph" in blocks else features
 
 

@@ -1,6 +1,7 @@
 """The block `extra.COLUMN`: one of the user's own fields, as a number where it is one, else as text."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +13,7 @@ from botkit.streams.features import BlockRecipe, Matrix
 
 PREFIX = "extra."
 _LARGEST = 1e30
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
 
 
 def build(name: str) -> Block:
@@ -21,6 +23,8 @@ def build(name: str) -> Block:
     def value(account: Account) -> object:
         extra = account.get("extra", {})
         found = extra.get(column, extra.get(as_kept))
+        if isinstance(found, str) and _NUMBER.fullmatch(found):
+            found = float(found)
         if isinstance(found, dict | list) or (isinstance(found, int | float) and abs(found) > _LARGEST):
             raise BotkitError(f"account {account['id']}: {name} is not a plain number or text. Convert it with jq")
         return None if found == "" else found

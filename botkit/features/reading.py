@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 
-from botkit.errors import BotkitError, UsageError
+from botkit.errors import BotkitError
 from botkit.streams.accounts import Account, accounts_in
 from botkit.streams.features import Features
-from botkit.streams.inputs import Input, PathLike, open_inputs
-from botkit.streams.npz import is_npz, read_features
+from botkit.streams.inputs import Input, PathLike, is_zip, open_inputs
+from botkit.streams.npz import read_features
 from botkit.streams.rejects import Rejects
 from botkit.streams.scores import is_scores
 
@@ -26,16 +26,10 @@ def read_examples(
 
 def examples_in(inputs: Iterator[Input], files: int, rejects: Rejects | None) -> Examples:
     first = next(inputs)
-    if is_npz(first) and files < 2:
+    if is_zip(first):
+        if files > 1:
+            raise BotkitError(f"{first.name} cannot be read with other files. Embed all the accounts in one run")
         return read_features(first)
     if is_scores(first):
         raise BotkitError(f"{first.name} holds scores, not accounts. Give the stream that they were made from")
-    return accounts_in(map(_jsonl_only, chain([first], inputs)), rejects)
-
-
-def _jsonl_only(opened: Input) -> Input:
-    if is_npz(opened):
-        raise UsageError(
-            f"{opened.name} is a feature file or an archive. Give a feature file alone; `botkit unify` reads archives"
-        )
-    return opened
+    return accounts_in(chain([first], inputs), rejects)

@@ -16,7 +16,6 @@ from botkit.features.text import own_texts
 from botkit.streams import jsonl
 from botkit.streams.accounts import Account
 from botkit.streams.features import Features
-from botkit.streams.rows import UNKNOWN
 
 log = logging.getLogger(__name__)
 
@@ -28,12 +27,7 @@ _FEEDS: dict[str, Callable[[Account], bool]] = {
 
 
 def embed_supported(
-    accounts: Iterable[Account],
-    candidates: Wanted,
-    runtime: Runtime,
-    *,
-    with_edges: bool = True,
-    least_share: float = 0,
+    accounts: Iterable[Account], candidates: Wanted, runtime: Runtime, *, with_edges: bool = True
 ) -> Features:
     """Without the blocks of which no account has a value. The one account that has may be the last in the stream."""
     rest, unfed, read = iter(accounts), _FEEDS.keys() & candidates, 0
@@ -45,21 +39,14 @@ def embed_supported(
         blocks = build_blocks({name: options for name, options in candidates.items() if name not in unfed}, runtime)
         whole = _counted(spool, read, runtime) if unfed else chain(map(jsonl.decode, spool), rest)
         features = embed(whole, blocks, with_edges=with_edges)
-    known = {name: ~np.isnan(values).all(axis=1) for name, values in features.blocks.items()}
-    counted = labelled if (labelled := features.rows.label != UNKNOWN).any() else slice(None)
-    shares = {name: mask[counted].mean() for name, mask in known.items() if mask.any()}
-    kept = [name for name, share in shares.items() if share >= min(least_share, max(shares.values()))]
+    kept = [name for name, values in features.blocks.items() if not np.isnan(values).all()]
     if not kept:
         raise BotkitError(
             f"no account has what {' or '.join(candidates)} is made from. `botkit inspect` shows what the accounts have"
         )
     if len(candidates) > 1:
         lacking = ", ".join(name for name in candidates if name not in kept)
-        log.info(
-            "embedded %s%s",
-            ", ".join(kept),
-            lacking and f"; the input has {'too little' if len(kept) < len(shares) else 'nothing'} for {lacking}",
-        )
+        log.info("embedded %s%s", ", ".join(kept), lacking and f"; the input has nothing for {lacking}")
     return features.only(kept)
 
 

@@ -57,6 +57,14 @@ class EdgeCollector:
         rows, others = np.divmod(np.unique(np.concatenate(codes)), max(len(hashes), 1))
         return np.stack([rows.astype(np.uint64), hashes[others]])
 
+    def share_inside(self) -> float:
+        """Of the edges that accounts list, how many stay within the stream."""
+        is_row = np.zeros(len(self._numbers), bool)
+        is_row[self._rows] = True
+        observed = (ends for relation, ends in self._ends.items() if not relation.startswith(INFERRED))
+        inside = [is_row[np.asarray(sources)] & is_row[np.asarray(targets)] for sources, targets in observed]
+        return round(float(np.concatenate(inside).mean()), 4) if any(map(len, inside)) else 1
+
     def edges(self) -> Edges:
         """Each edge once, whichever end told of it. Those that lead outside the stream are left out."""
         size = len(self._rows)

@@ -144,27 +144,40 @@ def conforming(record: Any, shape: type[T], remedy: str) -> T:
     return cast(T, record)
 
 
-def _without_nulls(record: Any, shape: type) -> Any:
+def _tidied(record: Any, shape: type) -> Any:
     if not isinstance(record, dict):
         return record
-    return {key: value for key, value in record.items() if value is not None or key not in shape.__annotations__}
+    # An id that became a float may have lost digits.
+    known = shape.__annotations__.keys() - {"id"}
+    return {
+        key: int(value) if key in known and isinstance(value, float) and value.is_integer() else value
+        for key, value in record.items()
+        if value is not None or key not in shape.__annotations__
+    }
+
+
+def _as_id(value: Any) -> Any:
+    return str(value) if type(value) is int else value
 
 
 def check_account(record: Any) -> Account:
-    """Validate one parsed line. As jq and pandas write them, a null is unknown and an id may be a whole number."""
+    """Validate one parsed line. As jq and pandas write them, null is unknown, ids may be numbers, and counts 12.0."""
     remedy = "this is not a botkit account (`botkit unify` converts other formats)"
     try:
         return conforming(record, Account, remedy)
     except MalformedError:
         if not isinstance(record, dict):
             raise
-    record = _without_nulls(record, Account)
-    if type(record.get("id")) is int:
-        record["id"] = str(record["id"])
+    record = _tidied(record, Account)
+    if "id" in record:
+        record["id"] = _as_id(record["id"])
+    if isinstance(edges := record.get("edges"), dict):
+        listed = {relation: others for relation, others in edges.items() if others is not None}
+        record["edges"] = {key: list(map(_as_id, ids)) if isinstance(ids, list) else ids for key, ids in listed.items()}
     if "profile" in record:
-        record["profile"] = _without_nulls(record["profile"], Profile)
+        record["profile"] = _tidied(record["profile"], Profile)
     if isinstance(record.get("posts"), list):
-        record["posts"] = [_without_nulls(post, Post) for post in record["posts"]]
+        record["posts"] = [_tidied(post, Post) for post in record["posts"]]
     return conforming(record, Account, remedy)
 
 

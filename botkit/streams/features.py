@@ -16,6 +16,8 @@ Matrix = NDArray[np.float32]
 # Of a model's reliance on one kind of evidence, the share that an account must supply to be judged by it.
 ENOUGH_EVIDENCE = 0.25
 
+# A name says too little to accuse anyone by.
+NAMES_ALONE = ("profile.handle", "profile.name")
 # How the names of the graph block's DeepWalk columns begin. Each run of DeepWalk gives an unrelated space.
 DEEPWALK = "deepwalk_"
 
@@ -48,6 +50,9 @@ class Edges(NamedTuple):
     relations: list[str]
 
 
+NO_EDGES = Edges(np.zeros((2, 0), np.int64), np.zeros(0, np.int64), [])
+
+
 def is_dimension(name: str) -> bool:
     """Whether a column is one of an embedding's, and so means nothing alone."""
     return name.partition("_")[0] in ("text", "deepwalk", "llm") and name.rpartition("_")[2].isdecimal()
@@ -73,6 +78,8 @@ class Features:
     edges: Edges | None = None
     # [2, pairs]: a row, and the hash of a neighbour of it that is not in the table. A model may know that neighbour.
     outside: NDArray[np.uint64] = field(default_factory=_no_pairs)
+    # Of the edges that the accounts list, the share that end at a row.
+    edges_inside: float = 1
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -114,16 +121,25 @@ class Features:
         arbitrary = [name.startswith(DEEPWALK) for name in self.recipe.blocks["graph"].names]
         return replace(self, blocks={**self.blocks, "graph": np.where(arbitrary, np.nan, self.blocks["graph"])})
 
-    def without(self, source: str) -> Self:
-        """The table as it would be had `source` not been collected."""
-        blank = np.float32("nan")
-        lost = {
-            name for block in self.recipe.blocks.values() for name, origin in block.texts.items() if origin == source
-        }
-        return replace(
-            self,
-            blocks={
-                name: np.where(self._made_from(name, source), blank, values) for name, values in self.blocks.items()
-            },
-            texts={name: np.full(len(self), None) if name in lost else texts for name, texts in self.texts.items()},
-        )
+    def column(self, name: str) -> Matrix:
+        """From the first block that has it; unknown throughout if none has."""
+        for block, recipe in self.recipe.blocks.items():
+            if name in recipe.names:
+                return self.blocks[block][:, recipe.names.index(name)]
+        return np.full(len(self), np.nan, np.float32)
+
+    def evidence_sources(self) -> list[str]:
+        return [source for source in self.recipe.sources() if source not in NAMES_ALONE]
+
+    def without(self, source: str, chosen: Mask | None = None) -> Self:
+        """The table as it would be had `source` not been collected, for all rows or the chosen ones."""
+        rows = np.ones(len(self), bool) if chosen is None else chosen
+        if not rows.any():
+            return self
+        blocks, texts = dict(self.blocks), dict(self.texts)
+        for name, recipe in self.recipe.blocks.items():
+            if (columns := self._made_from(name, source)).any():
+                blocks[name] = np.where(rows[:, None] & columns, np.float32("nan"), blocks[name])
+            for text in (text for text, origin in recipe.texts.items() if origin == source):
+                texts[text] = np.where(rows, np.array(None), texts[text])
+        return replace(self, blocks=blocks, texts=texts)

@@ -91,6 +91,11 @@ class Input(io.RawIOBase):
         return data
 
 
+def is_zip(opened: Input) -> bool:
+    """As a feature file is."""
+    return opened.head.startswith(b"PK\x03\x04")
+
+
 def decompressed(packed: Input, meter: Meter) -> Input:
     """The content of `packed`: itself, unless it is compressed."""
     for _ in range(limits.ARCHIVE_DEPTH):

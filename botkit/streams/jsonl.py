@@ -11,12 +11,14 @@ import msgspec
 
 from botkit.errors import BotkitError, MalformedError, UpstreamError
 from botkit.streams import limits
-from botkit.streams.inputs import STDIN, Input
+from botkit.streams.inputs import STDIN, Input, is_zip
 from botkit.streams.rejects import Rejects
 
 T = TypeVar("T")
 
 ERROR_KEY = "botkit_error"
+_CONVERT = "`botkit unify` converts datasets, exports and tables"
+_LINE_OR_NOTHING = re.compile(rb"(?m)^(\xef\xbb\xbf)?[ \t]*\{|\A(\xef\xbb\xbf)?\s*\Z")
 # What other tools write and strict parsers refuse: NaN for a missing number, half an emoji in a cut text.
 LENIENT = json.JSONDecoder(parse_constant=lambda _: None)
 _decode = msgspec.json.Decoder().decode
@@ -95,16 +97,23 @@ def reject_line(name: str, number: int, line: bytes, cause: MalformedError, reje
 def read_records(opened: Input, check: Callable[[Any], T], rejects: Rejects | None = None) -> Iterator[T]:
     """The records of a botkit stream, each passed through `check`, which raises MalformedError."""
     rejects = rejects or Rejects()
-    empty = True
+    if is_zip(opened):
+        raise BotkitError(f"{opened.name} is a feature file or an archive, where JSON Lines are needed. {_CONVERT}")
+    if not _LINE_OR_NOTHING.search(opened.head):
+        raise BotkitError(f"{opened.name} is not JSON Lines. {_CONVERT}")
+    used, first_fault = False, None
     for number, line in lines(opened):
-        empty = False
         try:
             record = decode(line)
             raise_upstream_failure(record)
             yield check(record)
+            used = True
         except MalformedError as error:
+            first_fault = first_fault or f"line {number}: {error}"
             reject_line(opened.name, number, line, error, rejects)
-    if empty:
+    if first_fault and not used:
+        raise BotkitError(f"no line of {opened.name} can be used; {first_fault}")
+    if not used:
         raise empty_input(opened.name)
 
 

@@ -84,7 +84,7 @@ def open_named(folder: Path, fingerprint: str | None) -> tuple[dict[str, Any], P
 
 
 def check_destination(folder: Path, force: bool) -> None:
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+    if not folder.exists() or (folder.is_dir() and not any(folder.glob("[!.]*"))):
         return
     if not (folder / MANIFEST).is_file() or b'"fingerprint"' not in (folder / MANIFEST).read_bytes():
         raise UsageError(f"{folder} exists and is not a botkit model. Save the model under another name")

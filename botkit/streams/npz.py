@@ -22,10 +22,6 @@ FORMAT_VERSION = 1
 _LONGEST_STRING = 500
 
 
-def is_npz(opened: Input) -> bool:
-    return opened.head.startswith(b"PK\x03\x04")
-
-
 def _strings(key: str, values: Objects | list[str]) -> np.ndarray[Any, Any]:
     if max(map(len, values), default=0) > _LONGEST_STRING:
         raise BotkitError(f"an account's {key} is longer than the limit of {_LONGEST_STRING} characters. Correct it")
@@ -49,7 +45,7 @@ def write_features(features: Features, file: IO[bytes]) -> None:
         arrays |= {name: values, f"{name}_names": np.array(features.recipe.blocks[name].names, str)}
     if edges := features.edges:
         arrays |= {"edge_index": edges.ends, "edge_type": edges.type, "relations": np.array(edges.relations, str)}
-    arrays["outside_edges"] = features.outside
+    arrays |= {"outside_edges": features.outside, "edges_inside": features.edges_inside}
     texts = {name: column.tolist() for name, column in features.texts.items()}
     arrays["texts"] = np.frombuffer(jsonl.encode(texts), np.uint8)
     manifest = {"format_version": FORMAT_VERSION, **msgspec.to_builtins(features.recipe)}
@@ -89,7 +85,9 @@ def _features(arrays: Mapping[str, Any], recipe: Recipe) -> Features:
     blocks = {name: arrays[name].astype(np.float32, copy=False) for name in recipe.blocks}
     wanted = [name for block in recipe.blocks.values() for name in block.texts]
     features = Features(rows, recipe, blocks, {name: objects(texts[name]) for name in wanted}, edges)
-    return replace(features, outside=arrays.get("outside_edges", features.outside).astype(np.uint64))
+    return replace(
+        features, outside=arrays["outside_edges"].astype(np.uint64), edges_inside=float(arrays["edges_inside"])
+    )
 
 
 def _checked(features: Features) -> Features:

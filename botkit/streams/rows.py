@@ -29,7 +29,10 @@ def objects(values: Sequence[Any]) -> Objects:
 
 def identity_hashes(identities: Iterable[Identity], salt: str) -> NDArray[np.uint64]:
     """A number for each account that depends on nothing but its identity and the salt."""
-    digests = (blake2b(f"{salt}\0{platform}\0{name}".encode(), digest_size=8).digest() for platform, name in identities)
+    digests = (
+        blake2b(f"{salt}\0{platform}\0{name}".encode(errors="surrogatepass"), digest_size=8).digest()
+        for platform, name in identities
+    )
     return np.frombuffer(b"".join(digests), "<u8")
 
 
@@ -97,6 +100,6 @@ class Rows:
         (_, account_id), copies = Counter(self.identities()).most_common(1)[0]
         if copies > 1:
             raise BotkitError(
-                f"the account {account_id} comes {copies} times, so it could be both learnt from and tested on. "
+                f"the account {account_id} comes {copies} times, and each must be one row. "
                 "Pass the stream through `botkit unify`, which merges repeated accounts"
             )

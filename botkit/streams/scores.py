@@ -46,6 +46,7 @@ class Score(TypedDict, total=False):
     observed_at: str
     method: str
     model: str
+    setup: str
     run: Run
     seen: bool
     platform_labels: list[str]

@@ -1,22 +1,36 @@
-"""Remembers, as hashes, which accounts a model learnt from."""
+"""Remembers, as hashes, which accounts a model learnt from.
 
+A table seldom names its platform, so an account without one may be the same id on any. A short id may be a row number,
+though, and then the handles must agree too, where both are known.
+"""
+
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from botkit.streams.accounts import Identity
 from botkit.streams.rows import Mask, Rows, identity_hashes
 
 _FILE = "seen.npz"
 _ANY_PLATFORM = "*"
+_LONGEST_ROW_NUMBER = 6
+
+
+def _telling_handles(rows: Rows) -> list[str]:
+    pairs = zip(rows.id, rows.handle, strict=True)
+    return [handle.lower() if len(name) <= _LONGEST_ROW_NUMBER else "" for name, handle in pairs]
+
+
+def _remembered(rows: Rows) -> Iterator[Identity]:
+    for platform, name, handle in zip(rows.platform, rows.id, _telling_handles(rows), strict=True):
+        yield from ((platform, name), (_ANY_PLATFORM, name))
+        if len(name) <= _LONGEST_ROW_NUMBER:
+            yield from ((f"{platform}@{handle}", name), (f"{_ANY_PLATFORM}@{handle}", name))
 
 
 def save_seen(rows: Rows, weights: Path) -> None:
-    hashes = [identity_hashes(rows.identities(), "seen"), _on(_ANY_PLATFORM, rows)]
-    np.savez(weights / _FILE, hashes=np.unique(np.concatenate(hashes)))
-
-
-def _on(platform: str, rows: Rows) -> np.typing.NDArray[np.uint64]:
-    return identity_hashes(((platform, name) for name in rows.id), "seen")
+    np.savez(weights / _FILE, hashes=np.unique(identity_hashes(_remembered(rows), "seen")))
 
 
 class Seen:
@@ -25,9 +39,14 @@ class Seen:
             self._hashes = arrays["hashes"]
 
     def among(self, rows: Rows) -> Mask:
-        """A table seldom names its platform. An account without one may be the same id on any."""
-        platforms = np.where(rows.platform == "", _ANY_PLATFORM, rows.platform)
-        found = np.zeros(len(rows), bool)
-        for hashes in (identity_hashes(zip(platforms, rows.id, strict=True), "seen"), _on("", rows)):
-            found |= self._hashes[np.searchsorted(self._hashes, hashes) % len(self._hashes)] == hashes
+        asked: list[tuple[int, Identity]] = []
+        for row, (platform, name, handle) in enumerate(
+            zip(rows.platform, rows.id, _telling_handles(rows), strict=True)
+        ):
+            loosely = "" if platform else _ANY_PLATFORM
+            places = [f"{loosely}@{handle}", f"{loosely}@"] if handle else [loosely]
+            asked += [(row, (place, name)) for place in ([platform, *places] if platform else places)]
+        hashes = identity_hashes((identity for _, identity in asked), "seen")
+        known = self._hashes[np.searchsorted(self._hashes, hashes) % len(self._hashes)] == hashes
+        found: Mask = np.bincount(np.array([row for row, _ in asked], np.intp), known, len(rows)) > 0
         return found

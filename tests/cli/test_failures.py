@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.running import BOTKIT, botkit, jsonl, shell
-from tests.simulated import corpus
+from tests.simulated import corpus, trained
 
 ACCOUNTS = jsonl(corpus())
 needs_full_disk = pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
@@ -29,6 +29,7 @@ def files():
     ("content", "message"),
     [
         (b"", "in is empty"),
+        (b"id,label\n1,bot\n", "in is not JSON Lines. `botkit unify` converts"),
         (ACCOUNTS + b'{"id": "1", "label": }\n', "in, line 301: broken or cut JSON"),
         (ACCOUNTS + b'{"id": "1", "label": "robot"}\n', "in, line 301: Invalid enum value 'robot' at `label`"),
         (ACCOUNTS[:-50], "in, line 300: broken or cut JSON"),
@@ -39,7 +40,7 @@ def files():
             "an earlier command failed: botkit unify: disk",
         ),
     ],
-    ids=["empty", "bad line", "bad value", "cut line", "cut archive", "one class", "upstream"],
+    ids=["empty", "table", "bad line", "bad value", "cut line", "cut archive", "one class", "upstream"],
 )
 def test_bad_input_leaves_no_output_and_no_model(content, message):
     Path("in").write_bytes(content)
@@ -93,6 +94,25 @@ def test_an_interruption_in_mid_training(sent, status):
 def test_head_ends_a_command_quietly():
     done = shell("botkit demo --emit --accounts 1000000 | head -1")
     assert (len(done.records), done.stderr) == (1, "")
+
+
+def test_setting_every_line_aside_is_a_failure():
+    assert "no line of stdin can be used" in error_of(
+        botkit("inspect", "--rejects", "bad", stdin=b"{oops}\n", status=1)
+    )
+
+
+def test_a_model_is_never_overwritten_by_scores():
+    trained(corpus(), save="model")
+    assert "part of a model" in error_of(
+        botkit("score", "--model", "model", "-o", "model/model.json", stdin=ACCOUNTS, status=2)
+    )
+
+
+def test_what_pandas_and_jq_write_is_read():
+    given = {"id": 7, "label": None, "profile": {"followers": 12.0}, "edges": {"follows": [8], "mentions": None}}
+    (found,) = botkit("split", "--sample", 1, stdin=[given]).records
+    assert found == {"id": "7", "profile": {"followers": 12}, "edges": {"follows": ["8"]}}
 
 
 def test_an_input_is_never_overwritten():

@@ -42,22 +42,47 @@ def test_several_sources_are_held_out_and_one_is_folded(of_profiles):
     assert Model.load("model").manifest.held_out == "folds"
 
 
-def test_it_uses_whatever_evidence_an_account_has():
-    trained([one | {"dataset": "one"} for one in simulate(600, 1)], "auto", save="model")
-    model, others = Model.load("model"), list(simulate(600, 2))
-    assert list(model.manifest.recipe.blocks) == ["profile", "activity", "structure", "neighbours"]
+@pytest.fixture(scope="module")
+def of_everything(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("auto") / "model"
+    trained([one | {"dataset": "one"} for one in simulate(600, 1)], "auto", save=folder)
+    return Model.load(folder)
+
+
+def test_it_uses_whatever_evidence_an_account_has(of_everything):
+    others = list(simulate(600, 2))
+    assert list(of_everything.manifest.recipe.blocks) == ["profile", "structure", "activity", "neighbours"]
     for keys, evidence in ((("profile", "observed_at"), ["profile"]), (("posts",), ["posts"])):
-        scores = list(score([only(account, *keys) for account in others], model))
+        scores = list(score([only(account, *keys) for account in others], of_everything))
         scored = [one for one in scores if one["score"] is not None]
         assert len(scored) > 0.9 * len(scores)
         assert all(one["evidence"] == evidence for one in scored)
         assert auc(scored) > 0.78
 
 
-def test_evidence_that_few_accounts_have_is_left_out():
-    accounts = [one if number < 30 else only(one, "profile") for number, one in enumerate(simulate(300, 1))]
-    trained([one | {"dataset": "one"} for one in accounts], "auto", save="model")
-    assert list(Model.load("model").manifest.recipe.blocks) == ["profile"]
+def test_a_post_or_two_and_a_lack_of_edges_are_no_evidence(of_everything):
+    whole = [only(account, "profile", "observed_at", "posts") for account in simulate(30, 2)]
+    caught = [account | {"posts": account["posts"][:1]} for account in whole]
+    profiles = [only(account, "profile", "observed_at") for account in whole]
+    assert list(score(caught, of_everything)) == list(score(profiles, of_everything))
+    bare = [{"id": "a", "profile": {"handle": "jane"}, "edges": {}}, {"id": "b", "posts": [{"text": "hi"}]}]
+    assert by_id(score(bare, of_everything)) == {"a": None, "b": None}
+
+
+def test_accounts_torn_from_their_graph_are_scored_without_it(of_everything, caplog):
+    torn = list(simulate(600, 2))[-100:]
+    unlinked = [only(account, "profile", "observed_at", "posts") for account in torn]
+    assert by_id(score(torn, of_everything)) == by_id(score(unlinked, of_everything))
+    assert "Score the whole graph" in caplog.text
+
+
+@pytest.mark.parametrize(("rich", "blocks"), [("test", 1), ("train", 4)])
+def test_only_training_accounts_decide_which_evidence_is_common(rich, blocks):
+    accounts = [one | {"dataset": "one", "split": rich} for one in simulate(100, 1)]
+    poor = {"dataset": "one", "split": "train" if rich == "test" else "test"}
+    accounts += [only(one, "profile") | poor | {"id": f"poor{one['id']}"} for one in corpus(400)]
+    trained(accounts, "auto", save="model")
+    assert len(Model.load("model").manifest.recipe.blocks) == blocks
 
 
 def test_a_profile_of_another_platform_is_no_surprise(of_profiles):
@@ -113,22 +138,6 @@ def test_no_expert_that_saw_a_source_judges_it_for_calibration():
         own = lesson.source == source
         assert (after.of_outsiders[:, own] == before.of_outsiders[:, own]).all()
         assert (after.of_all[:, own] != before.of_all[:, own]).any()
-
-
-def test_which_fields_were_collected_is_not_evidence():
-    draw = random.Random(0)
-    accounts = [
-        {"id": str(number), "label": "bot" if number % 2 else "human", "profile": {"followers": draw.randrange(999)}}
-        for number in range(600)
-    ]
-    for account in accounts[::2]:
-        account["profile"]["listed"] = draw.randrange(99)
-    assert auc(trained(accounts, "auto", folds=2)) == pytest.approx(0.5, abs=0.08)
-    for account in accounts[1::20]:
-        account["profile"]["listed"] = draw.randrange(99)
-    scores = trained(accounts, "auto", folds=2)
-    bots, humans = ([one["score"] for one in scores if one["label"] == label] for label in ("bot", "human"))
-    assert np.mean(bots) == pytest.approx(np.mean(humans), abs=0.03)
 
 
 def test_a_handful_of_accounts_is_enough_to_run():

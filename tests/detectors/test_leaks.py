@@ -73,11 +73,13 @@ def test_a_detector_is_never_shown_a_scored_account_s_label_or_dataset(monkeypat
         assert tested == set(by_id(accounts)) - learnt
 
 
-def test_which_fields_were_collected_is_not_evidence():
-    accounts = [
-        {"id": str(number), "label": "bot" if number % 2 else "human", "profile": {"followers": number // 2}}
-        for number in range(400)
-    ]
-    for account in accounts[::2]:
-        account["profile"]["verified"] = False
-    assert auc(trained(accounts, "catboost", folds=2)) < 0.6
+@pytest.mark.parametrize("method", ["auto", "forest", "logistic"])
+@pytest.mark.parametrize(("field", "lacking"), [("likes", 1), ("description", 0.9), ("posts", 0.7)])
+def test_which_fields_were_collected_is_not_evidence(method, field, lacking):
+    draw = random.Random(0)
+    accounts = [one | {"dataset": "one", "label": draw.choice(["bot", "human"])} for one in corpus(1000)]
+    for account in accounts:
+        if account["label"] == "human" and draw.random() < lacking:
+            del account["profile"][field]
+    scores = trained(list(split(accounts, SplitOptions(ratio=[4, 1, 5]))), method, ["profile"])
+    assert auc([one for one in scores if one["score"] is not None]) == pytest.approx(0.5, abs=0.09)

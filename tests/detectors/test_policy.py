@@ -52,6 +52,12 @@ def test_the_threshold_is_the_lowest_whose_upper_bound_keeps_the_rate(size):
     assert beta.ppf(0.95, flagged + 1, size - flagged) <= 0.05 < beta.ppf(0.95, flagged + 2, size - flagged - 1)
 
 
+def test_a_later_prevalence_keeps_the_rate_where_scores_tie():
+    humans = Humans(np.repeat([0.1, 0.612345, 0.9], [900, 80, 20]), np.zeros(1000, int))
+    strict = humans.operating(Policy(max_fpr=0.05), 0.5, 0.5)
+    assert humans.operating(Policy(prevalence=0.01), 0.5, strict.threshold).false_positive_rate == 0.02
+
+
 def test_the_rate_is_kept_in_the_worst_source_too():
     scores = np.r_[np.linspace(0, 0.3, 5000), np.linspace(0.5, 0.9, 100)].round(6)
     threshold = Humans(scores, np.repeat([0, 1], [5000, 100])).operating(Policy(max_fpr=0.05), 0.5, 0.5).threshold

@@ -92,6 +92,18 @@ def test_an_account_is_seen_by_its_id_and_platform(saved):
     assert [one.get("seen", False) for one in verdicts] == [True, False, False]
 
 
+def test_row_numbers_of_another_table_are_not_seen():
+    def table(seed):
+        return [
+            {key: one[key] for key in ("label", "profile")} | {"id": str(row)}
+            for row, one in enumerate(corpus(seed=seed))
+        ]
+
+    trained(table(1), save="model")
+    assert sum("seen" in one for one in scores(table(1), "model")) == 270
+    assert sum("seen" in one for one in scores(table(2), "model")) == 0
+
+
 def test_a_model_folder_holds_no_pickle_and_no_account(saved):
     files = [path for path in saved.rglob("*") if path.is_file()]
     assert {path.suffix for path in files} == {".json", ".npz", ".cbm"}

@@ -26,7 +26,7 @@ def test_a_saved_model_repeats_its_training_run_through_jsonl_and_npz_at_any_job
     assert len(first.records) == 30
     assert first.records[0].keys() == {
         *("id", "platform", "handle", "dataset", "domain", "split", "label", "observed_at", "score", "prediction"),
-        *("threshold", "evidence", "warnings", "method", "model", "run", "trained_on", "false_positive_rate"),
+        *("threshold", "evidence", "warnings", "method", "model", "run", "setup", "trained_on", "false_positive_rate"),
     }
 
 
@@ -94,6 +94,27 @@ def test_extra_columns_are_features_only_when_named():
         assert all(one["prediction"] == one["label"] for one in trained(accounts, blocks=[column]))
 
 
+def test_the_order_of_blocks_and_the_spelling_of_numbers_change_nothing():
+    accounts = [one | {"extra": {"risk": one["profile"]["likes"] / 2}} for one in corpus()]
+    as_text = [one | {"extra": {"risk": str(one["extra"]["risk"])}} for one in accounts]
+    assert trained(accounts, "forest", ["extra.risk", "profile"]) == trained(
+        as_text, "forest", ["profile", "extra.risk"]
+    )
+
+
+def test_a_model_no_better_than_chance_says_so_on_every_score(caplog):
+    accounts = [one | {"label": "bot" if number % 2 else "human"} for number, one in enumerate(corpus())]
+    assert all("better than chance" in "".join(one["warnings"]) for one in trained(accounts))
+    assert "better than chance" in caplog.text
+    assert not any("better than chance" in "".join(one["warnings"]) for one in trained(corpus()))
+
+
+def test_labelled_bystanders_of_a_test_dataset_are_never_learnt_from():
+    accounts = [one | {"context": number % 2 == 0} for number, one in enumerate(corpus())]
+    trained(list(split(accounts, SplitOptions(test=[ERAS[0]]))), context=True, save="model")
+    assert list(Model.load("model").manifest.training) == ERAS[1:]
+
+
 def test_a_stump_names_its_split(caplog):
     accounts = corpus()
     for account in accounts:
@@ -111,6 +132,7 @@ def test_a_stump_names_its_split(caplog):
         (lambda one: {"id": one["id"], "label": one["label"]}, {}, "what profile is made from"),
         (lambda one: one | {"profile": {"handle": one["id"]}}, {}, "nothing but names"),
         (lambda one: one | {"profile": {"followers": 1}}, {}, "the same features"),
+        (lambda one: one | {"context": True}, {}, "with --context"),
         (lambda one: one | {"id": "same"}, {}, "comes 300 times"),
         (lambda one: one | {"provenance": {"render": one["dataset"]}}, {}, "mixes recipes"),
         (lambda one: one | {"dataset": one["label"]}, {"leave_out": ["dataset"]}, "without bot, there are 0 bots"),

@@ -117,6 +117,30 @@ def test_refusals(given, message):
         lines(given)
 
 
+def test_seeds_that_split_anew_are_matched_seed_by_seed():
+    everyone = scores([0.9] * 10, [0.1] * 10)
+    first, second = everyone[::2], [*everyone[1::2], everyone[0]]
+    seeded = [one | {"run": {"seed": seed}} for seed, part in ((1, first), (2, second)) for one in part]
+    single = [one | {"method": "single", "run": {"seed": 1}} for one in first]
+    outside = [one | {"method": "outside"} for one in everyone]
+    for other, expected in ((single, (10, 1)), (outside, (10, 2))):
+        found = [(line["n"], line["seeds"]) for line in evaluate(seeded + other) if line["dataset"] == "all"]
+        assert found == [expected] * 2
+
+
+def test_other_setups_and_thresholds_are_other_methods():
+    first = scores([0.9], [0.1], model="one", setup="a", run={"seed": 1})
+    for change in ({"model": "two", "setup": "b", "run": {"seed": 2}}, {"threshold": 0.95}):
+        found = evaluate({"x": first, "y": [one | change for one in first]})
+        assert {line["method"] for line in found} == {"m (x)", "m (y)"}
+
+
+def test_an_account_that_one_method_passes_over_counts_for_none():
+    given = scores([0.9, 0.1], [0.2]) + scores([0.9, None], [0.2], method="shy")
+    found = [(line["n"], line["unscored"], line["auc"]) for line in evaluate(given) if line["dataset"] == "all"]
+    assert found == [(2, 1, 1)] * 2
+
+
 def test_precision_at_a_prevalence():
     found = lines(scores([0.9] * 8 + [0.1] * 2, [0.9] + [0.1] * 9), prevalence=0.05)["all"]
     assert found["precision_at_prevalence"] == pytest.approx(0.05 * 0.8 / (0.05 * 0.8 + 0.95 * 0.1))

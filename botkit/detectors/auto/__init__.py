@@ -9,6 +9,7 @@ import numpy as np
 from botkit.detectors import tabular
 from botkit.detectors.auto.columns import numbers, texts
 from botkit.detectors.auto.lesson import lesson_of
+from botkit.detectors.auto.thin import STAGE
 from botkit.detectors.classifiers.boosting import CATBOOST, save_catboost
 from botkit.detectors.method import Detector, Floats, HeldOut, Learner, Method, Task
 from botkit.detectors.words import word_logits
@@ -72,4 +73,4 @@ def load(weights: Path, runtime: Runtime) -> Detector:
     return logits
 
 
-METHOD = Method(fit, load)
+METHOD = Method(fit, load, stage=STAGE)

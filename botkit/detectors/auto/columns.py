@@ -11,7 +11,7 @@ from botkit.streams.rows import Indices, Objects, objects
 
 # These tell when an account was made or collected, or what language it speaks, and not whether it is automated.
 _IGNORED = re.compile(
-    r"age_days|days_since_last_post|emoji_count|default_profile|protected|profile_\w+|time_zone_present"
+    r"age_days|posts_collected|days_since_last_post|emoji_count|default_profile|protected|profile_\w+|time_zone_present"
     r"|utc_offset_present|lang_\w+(=\w+)?|url_category_\w+=\w+|location_generic_flag|has_(email|phone)_in_desc"
 )
 _COUNTS = {

@@ -9,6 +9,7 @@ from botkit.detectors.auto.gaps import with_gaps
 from botkit.detectors.auto.lesson import Learnt, Lesson, even_weights
 from botkit.detectors.classifiers.boosting import new_catboost
 from botkit.detectors.method import HeldOut
+from botkit.errors import BotkitError
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,8 @@ def fit_one_source(lesson: Lesson) -> Learnt:
     for fold in np.unique(lesson.fold):
         learnt = np.tile(lesson.fold != fold, 2)
         model = new_catboost(settings, lesson.seed + int(fold), lesson.jobs)
+        if not (whole[lesson.fold != fold].std(axis=0) > 0).any():
+            raise BotkitError("nearly every training account has the same features, so there is nothing to learn")
         models.append(model.fit(matrix[learnt], labels[learnt], sample_weight=both_weights[learnt]))
         logits[lesson.fold == fold] = model.predict(whole[lesson.fold == fold], thread_count=lesson.jobs)
     held_out = HeldOut(logits, lesson.is_bot, np.ones(len(logits)), np.zeros(len(logits), np.intp), "folds")

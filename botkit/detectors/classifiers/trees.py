@@ -9,6 +9,7 @@ import numpy as np
 
 from botkit.detectors.classifiers import Classifier, Classify, Sample
 from botkit.detectors.method import Floats
+from botkit.errors import BotkitError
 from botkit.streams.features import Matrix
 
 log = logging.getLogger(__name__)
@@ -114,7 +115,12 @@ def _fit_stump(sample: Sample, weights: Path) -> None:
 def _fit_adaboost(sample: Sample, weights: Path) -> None:
     from sklearn.ensemble import AdaBoostClassifier
 
-    model = AdaBoostClassifier(random_state=sample.seed, **sample.settings).fit(sample.train, sample.train_is_bot)
+    try:
+        model = AdaBoostClassifier(random_state=sample.seed, **sample.settings).fit(sample.train, sample.train_is_bot)
+    except ValueError as error:
+        raise BotkitError(
+            "no single split beats chance, so AdaBoost has nothing to learn. Try --method forest"
+        ) from error
     trees = [member.tree_ for member in model.estimators_]
     says = [
         np.where(_bot_shares(tree) > 0.5, say, -say) for tree, say in zip(trees, model.estimator_weights_, strict=False)

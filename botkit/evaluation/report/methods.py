@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from botkit.evaluation.gathering import are_one_experiment, is_flagged
+from botkit.evaluation.gathering import are_one_experiment, is_flagged, origin_of
 from botkit.evaluation.report.material import condition_of
 from botkit.streams.accounts import Identity, identity
 from botkit.streams.scores import Score
@@ -40,16 +40,11 @@ def methods_in(files: Mapping[str, Sequence[Score]]) -> list[Method]:
     methods = []
     for name, by_file in by_name.items():
         pooled = list(chain.from_iterable(by_file.values()))
-        if len(by_file) == 1 or are_one_experiment(set(map(_origin, pooled))):
+        if len(by_file) == 1 or are_one_experiment(set(map(origin_of, pooled))):
             methods.append(_method(name, pooled))
         else:
             methods += [_method(f"{name} ({file})", scores) for file, scores in by_file.items()]
     return methods
-
-
-def _origin(record: Score) -> tuple[int | None, int | None, str, str]:
-    run = record.get("run", {})
-    return run.get("seed"), run.get("fold"), run.get("left_out", ""), record.get("model", "")
 
 
 def _method(name: str, scores: list[Score]) -> Method:
