@@ -1,0 +1,90 @@
+"""`botkit finetune` beside a default `transformers.Trainer` with peft: same base model, prompts, split and epochs.
+
+    python benchmarks/finetune_speed.py ACCOUNTS.jsonl [--base NAME] [--accounts 600] [--epochs 3] [--jobs 1]
+
+The peer is a sequence classifier with peft's default LoRA, so it too computes no vocabulary logits. It is given
+botkit's batch size and learning rate, as the Trainer's own rate is meant for far more steps. Each side validates after
+every epoch; the peer is credited with its best AUC, and botkit with that of the model it kept. Both are timed as whole
+commands, imports included. Options that this script does not know go to `finetune`: try `--lora-layers 1`.
+"""
+
+import argparse
+import json
+import shlex
+import sys
+import tempfile
+from pathlib import Path
+
+from measuring import BOTKIT, measure
+
+from botkit.language.pretrained import locate
+from botkit.language.tuning.options import TuneOptions
+
+SMALL = TuneOptions()
+
+
+def peer(accounts_file, base, epochs, jobs, result_file):
+    import torch
+    from peft import LoraConfig, get_peft_model
+    from sklearn.metrics import roc_auc_score
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trainer, TrainingArguments, set_seed
+
+    torch.set_num_threads(int(jobs))
+    set_seed(42)
+    tokenizer = AutoTokenizer.from_pretrained(base)
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    model = AutoModelForSequenceClassification.from_pretrained(
+        base, dtype="float32", pad_token_id=tokenizer.pad_token_id
+    )
+    parts = {"train": [], "val": []}
+    for account in map(json.loads, Path(accounts_file).read_bytes().splitlines()):
+        if "label" in account:
+            tokens = tokenizer(account["prompt"], truncation=True, max_length=SMALL.max_length)
+            parts[account["split"]].append({**tokens, "label": int(account["label"] == "bot")})
+    settings = TrainingArguments(
+        Path(result_file).with_name("peer"),
+        num_train_epochs=int(epochs),
+        per_device_train_batch_size=SMALL.batch_size,
+        learning_rate=SMALL.learning_rate,
+        eval_strategy="epoch",
+        disable_tqdm=True,
+    )
+    trainer = Trainer(
+        get_peft_model(model, LoraConfig(task_type="SEQ_CLS")),
+        settings,
+        train_dataset=parts["train"],
+        eval_dataset=parts["val"],
+        processing_class=tokenizer,
+        compute_metrics=lambda found: {"auc": roc_auc_score(found.label_ids, found.predictions @ [-1, 1])},
+    )
+    trainer.train()
+    Path(result_file).write_text(str(max(line.get("eval_auc", 0) for line in trainer.state.log_history)))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("file", help="labelled accounts, summarised if they have posts")
+    parser.add_argument("--base", default=SMALL.base)
+    parser.add_argument("--accounts", type=int, default=600)
+    parser.add_argument("--epochs", default=str(SMALL.epochs))
+    parser.add_argument("--jobs", default="1")
+    given, more = parser.parse_known_args()
+    base = locate(given.base).folder
+    with tempfile.TemporaryDirectory() as folder:
+        accounts, model, result = (Path(folder, name) for name in ("accounts.jsonl", "model", "auc"))
+        split = f"botkit split {shlex.quote(given.file)} --sample {given.accounts} --balance-all --ratio 8:2:0"
+        measure(f"{split} | botkit render", accounts)
+        options = ["--preset", "small", "--base", given.base, "--epochs", given.epochs, "--jobs", given.jobs, *more]
+        ours = measure([BOTKIT, "finetune", accounts, "--save", model, *options])
+        print(
+            f"botkit:  {ours}, AUC {json.loads((model / 'model.json').read_bytes())['validation']['auc']:.3f}",
+            flush=True,
+        )
+        theirs = measure([sys.executable, __file__, "peer", accounts, base, given.epochs, given.jobs, result])
+        print(f"Trainer: {theirs}, AUC {float(result.read_text()):.3f}")
+    wall, cpu = theirs.wall_seconds / ours.wall_seconds, theirs.cpu_seconds / ours.cpu_seconds
+    print(f"{wall:.1f}x by the clock, {cpu:.1f}x by CPU time")
+
+
+if __name__ == "__main__":
+    peer(*sys.argv[2:]) if sys.argv[1:2] == ["peer"] else main()
