@@ -3,15 +3,16 @@
 Everyone starts with no posts, no followers and the follows that the platform suggests, just as a bought follower stays.
 """
 
+from botkit.features.ages import FEW_POSTS
 from botkit.streams.features import Features
 from botkit.streams.rows import HUMAN, Indices, Mask
 
-_DAYS, _POSTS = 30, 10
+_DAYS = 30
 _ENOUGH_HUMANS = 20
 
 
 def newcomers(features: Features) -> Mask:
-    new: Mask = (features.column("age_days") < _DAYS) & (features.column("statuses_count") < _POSTS)
+    new: Mask = (features.column("age_days") < _DAYS) & (features.column("statuses_count") < FEW_POSTS)
     return new
 
 

@@ -10,7 +10,14 @@ from botkit.streams.accounts import Account
 from botkit.streams.times import days_between
 
 RATED_COUNTS = ("posts", "followers", "following", "likes", "listed")
+# With fewer, an account shows no sign of having been used.
+FEW_POSTS = 10
 _DWARFS_DELAY_DAYS = 365
+
+
+def _in_doubt(account: Account, days: float) -> bool:
+    """The true age is greater by an unknown delay, which may be many times a short one."""
+    return account.get("dated_by_creation", False) and days < _DWARFS_DELAY_DAYS
 
 
 def age_days(account: Account) -> float:
@@ -19,8 +26,8 @@ def age_days(account: Account) -> float:
     if not (created and observed):
         return math.nan
     days = days_between(created, observed)
-    # The true age is greater by an unknown delay, which may be many times a short one.
-    if account.get("dated_by_creation") and days < _DWARFS_DELAY_DAYS:
+    # An unused account may be as new as it seems. It keeps its age, so that it is not taken for a bought follower.
+    if _in_doubt(account, days) and account["profile"].get("posts", FEW_POSTS) >= FEW_POSTS:
         return math.nan
     # A date without a time, or a clock in another zone, may be up to a day early.
     return max(days, 1.0) if days >= -1 else math.nan
@@ -32,4 +39,5 @@ def ages_and_rates(accounts: Sequence[Account]) -> NDArray[np.float64]:
     counts = np.array(
         [[account.get("profile", {}).get(count) for count in RATED_COUNTS] for account in accounts], float
     )
+    counts[list(map(_in_doubt, accounts, ages[:, 0].tolist()))] = math.nan
     return np.hstack([ages, counts / ages])

@@ -96,7 +96,7 @@ def _report(merger: Merger) -> None:
         for dataset, time in merger.placer.dated_by_creation.items():
             log.warning(
                 "%s does not say when it was collected, so ages are measured to %s, when its newest account was made, "
-                "and accounts made in the year before have no age or rates. To mend that, give --observed-at",
+                "and accounts made in the year before have no rates. To mend that, give --observed-at",
                 dataset,
                 time[:10],
             )

@@ -2,7 +2,9 @@
 
 import math
 
-from botkit.features.ages import age_days
+import numpy as np
+
+from botkit.features.ages import age_days, ages_and_rates
 from botkit.sources.merge import MergeOptions
 from botkit.sources.unify import unify
 from tests.running import jsonl
@@ -33,3 +35,9 @@ def test_a_true_time_of_observation_gives_every_age_even_in_a_later_run():
 def test_a_table_of_posts_beside_the_profiles_dates_them():
     posts = saved("said.csv", "user_id,text,created_at\n1,hello,2016-01-11\n")
     assert ages(saved("mine.csv", PROFILES), posts) == [740, 17, 10]
+
+
+def test_an_unused_account_may_be_new_so_it_keeps_its_age_but_has_no_rates():
+    path = saved("mine.csv", "id,created_at,posts\n1,2014-01-01,1460\n2,2015-12-25,3\n3,2016-01-01,900\n")
+    found = ages_and_rates(list(unify([path])))[:, :2]
+    np.testing.assert_equal(found, [[730, 2], [7, math.nan], [math.nan, math.nan]])
