@@ -24,9 +24,10 @@ ACCOUNTS = [
     {"id": "b", "platform": "twitter", "edges": {"follows": [LONG_ID]}, "inferred_edges": {"mention": ["c"]}},
     {"id": "c", "platform": "twitter", "extra": {"team": "red", "risk": 1}, "followers": "mine"},
 ]
+REASON = {"feature": "posts_per_day", "value": 212.0, "effect": 0.21, "text": "posts a lot"}
 SCORES = [
     {"id": "c", "platform": "twitter", "score": None, "prediction": None, "warnings": ["too little", "known"]},
-    {"id": LONG_ID, "score": 0.93, "prediction": "bot", "run": {"seed": 1}, "reasons": [{"text": "posts a lot"}]},
+    {"id": LONG_ID, "score": 0.93, "prediction": "bot", "run": {"seed": 1}, "reasons": [REASON]},
 ]
 EDGES = {
     (LONG_ID, "b", "follows"),

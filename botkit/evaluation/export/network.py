@@ -14,7 +14,7 @@ from botkit.features.reading import Examples
 from botkit.graphs.edges import EdgeCollector
 from botkit.streams.accounts import Identity, identity
 from botkit.streams.features import Edges, Features
-from botkit.streams.rows import LABEL_CODES, STRINGS
+from botkit.streams.rows import LABEL_CODES, LISTS, STRINGS
 
 log = logging.getLogger(__name__)
 
@@ -64,8 +64,7 @@ def _records(features: Features) -> Iterator[dict[str, Any]]:
     rows = features.rows
     names = {block: [f"{block}.{name}" for name in recipe.names] for block, recipe in features.recipe.blocks.items()}
     for row in range(len(rows)):
-        keys = (*STRINGS, "also_in")
-        record = {key: value for key in keys if (value := getattr(rows, key)[row])}
+        record = {key: value for key in (*STRINGS, *LISTS) if (value := getattr(rows, key)[row])}
         record |= {key: True for key in ("context", "synthetic", "seen") if getattr(rows, key)[row]}
         record |= {"label": _LABELS[rows.label[row]], "fold": int(rows.fold[row]) if rows.fold[row] >= 0 else None}
         for block, matrix in features.blocks.items():
