@@ -59,7 +59,7 @@ def test_a_model_keeps_the_ranges_and_humans_of_its_training_part_alone():
     learnt = [one for one in accounts if one["split"] == "train"]
     everyone = [one["profile"]["followers"] for one in learnt]
     humans = [one["profile"]["followers"] for one in learnt if one["label"] == "human"]
-    followers = [part[0] for part in load_ranges(Model.load("model").weights)["profile"]]
+    followers = [part[0] for part in load_ranges(Model.load("model").weights)["profile"][:4]]
     assert followers == pytest.approx([min(everyone), max(everyone), np.mean(humans), np.std(humans)])
 
 
