@@ -116,8 +116,7 @@ def _verdict(account: Account, answer: _Answer | None, method: str, llm: str) ->
     probability, failure = answer or (None, "too little is known of this account to score it")
     sources = np.array(prompt.SOURCES)[~np.isnan(prompt.shown([account])[0])]
     (record,) = who_is_scored(Rows.of([account]))
-    verdict: Score = {
-        **record,
+    verdict: Score = record | {
         "score": probability,
         "prediction": None if probability is None else "bot" if probability >= _THRESHOLD else "human",
         "threshold": _THRESHOLD,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -35,10 +35,10 @@ class Lesson(NamedTuple):
     options: TuneOptions
     seed: int
     form: Form
-    prompts: list[Pieces]
+    prompts: Sequence[Pieces]
     labels: Codes
     domains: Codes
-    val_prompts: list[Pieces]
+    val_prompts: Sequence[Pieces]
     val_labels: Codes
 
 
@@ -52,10 +52,10 @@ class Loop:
         self._parameters = [*encoder.adapters().values(), *self._objective.parameters()]
         adversary = list(self._objective.adversary.parameters())
         others = [one for one in self._parameters if not any(one is theirs for theirs in adversary)]
-        groups = [{"params": others}, {"params": adversary, "betas": (0.0, 0.999), "weight_decay": _ADVERSARY_DECAY}]
+        forgetful: dict[str, Any] = {"params": adversary, "betas": (0.0, 0.999), "weight_decay": _ADVERSARY_DECAY}
         self.state = State(
             {**encoder.adapters(), **self._objective.state_dict()},
-            torch.optim.AdamW(groups, options.learning_rate),
+            torch.optim.AdamW([{"params": others}, forgetful], options.learning_rate),
             torch.amp.GradScaler(encoder.device, enabled=options.precision == "fp16"),
         )
         epochs = mixed_batches(lesson.labels, lesson.domains, options.batch_size, lesson.seed)

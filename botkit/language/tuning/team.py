@@ -48,7 +48,7 @@ class Team:
             return
         flat = torch.cat([(torch.zeros_like(one) if one.grad is None else one.grad).flatten() for one in parameters])
         distributed.all_reduce(flat)
-        for parameter, gradient in zip(parameters, flat.split([one.numel() for one in parameters]), strict=True):
+        for parameter, gradient in zip(parameters, torch.split(flat, [one.numel() for one in parameters]), strict=True):
             parameter.grad = gradient.view_as(parameter)
 
     def disband(self) -> None:
