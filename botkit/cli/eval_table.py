@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from botkit.cli.columns import aligned
-from botkit.cli.console import printable
+from botkit.streams.printable import printable
 
 _SHOWN = {"accuracy": "accuracy", "precision": "precision", "recall": "recall", "macro_f1": "macro-F1", "auc": "AUC"}
 _COMPARED = {"accuracy": "accuracy", "macro_f1": "macro-F1", "auc": "AUC"}

@@ -142,7 +142,7 @@ class Model:
                 explained = dict(zip(scorable.tolist(), found, strict=True))
         seen = (part.rows.seen | self._seen.among(part.rows)).tolist()
         strange = self._familiar.strangers(part).tolist()
-        of_model = {
+        of_model: dict[str, Any] = {
             "method": manifest.method,
             "model": manifest.fingerprint,
             "setup": manifest.setup,

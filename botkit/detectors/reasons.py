@@ -14,7 +14,7 @@ import numpy as np
 from botkit.detectors.method import Floats, Method, WhatIf
 from botkit.detectors.ranges import Ranges
 from botkit.detectors.wording import TEXTS, spelt
-from botkit.streams.features import NO_EDGES, Features, is_dimension
+from botkit.streams.features import NO_EDGES, Features, Matrix, is_dimension
 from botkit.streams.rows import Indices
 from botkit.streams.scores import Reason
 
@@ -57,7 +57,8 @@ def always(text: str) -> Callable[[int], tuple[None, str]]:
 
 def _logits(scores: Floats) -> Floats:
     inside = scores.clip(1e-12, 1 - 1e-12)
-    return np.log(inside) - np.log1p(-inside)
+    logits: Floats = np.log(inside) - np.log1p(-inside)
+    return logits
 
 
 def _strongest(changes: list[tuple[WhatIf, Floats, Floats]], size: int) -> list[list[Reason]]:
@@ -104,7 +105,7 @@ def _ordinary(part: Features, ranges: Mapping[str, Ranges]) -> Iterator[WhatIf]:
 
 
 def _described(
-    feature: str, names: list[str], own: Floats, usual: Floats
+    feature: str, names: list[str], own: Matrix, usual: Matrix
 ) -> Callable[[int], tuple[float | str | None, str]]:
     def describe(row: int) -> tuple[float | str | None, str]:
         if is_dimension(names[0]):

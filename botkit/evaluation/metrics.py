@@ -151,7 +151,9 @@ def paired_differences(first: Outcomes, second: Outcomes, random: np.random.Gene
     found = []
     for outcomes, own, cell_of in zip((first, second), cells, pairs, strict=True):
         order = np.argsort(cell_of)
-        found.append(_corrected(own, _summed(drawn[:, order], cell_of[order]).astype(int), measure(outcomes)))
+        found.append(
+            _corrected(own, _summed(drawn[:, order].astype(float), cell_of[order]).astype(int), measure(outcomes))
+        )
     return found[0] - found[1]
 
 

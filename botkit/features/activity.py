@@ -56,7 +56,7 @@ def _deviation(values: Sequence[float]) -> float:
 
 
 def _actions(posts: Sequence[Post]) -> dict[str, float]:
-    kinds = [post["kind"] for post in posts if "kind" in post]
+    kinds: list[str] = [post["kind"] for post in posts if "kind" in post]
     answers = [
         post.get("likes", 0) + post.get("reposts", 0) + post.get("replies", 0) for post in posts if "likes" in post
     ]

@@ -90,12 +90,12 @@ def test_a_published_split_survives_balancing_but_not_a_new_ratio():
     assert tally(parts(given, ratio=[1, 0, 1]), "split") == {("train",): 30, ("test",): 30}
 
 
-@pytest.mark.parametrize(("typed", "kept"), [("Home Region", "home_region"), ("geo.Region", "geo.region")])
 def test_a_split_without_a_test_part_survives_balancing():
     balanced = parts(parts(accounts(a=(40, 20)), ratio=[9, 1, 0]), balance=True)
     assert {one["split"] for one in balanced} == {"train", "val"}
 
 
+@pytest.mark.parametrize(("typed", "kept"), [("Home Region", "home_region"), ("geo.Region", "geo.region")])
 def test_domain_by_takes_a_column_as_its_header_spells_it(typed, kept):
     given = [{"id": "1", "extra": {kept: "north"}}, {"id": "2"}]
     assert by_id(parts(given, domain_by=f"extra.{typed}"), "domain") == {"1": "north", "2": "unknown"}

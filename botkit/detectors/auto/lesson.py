@@ -108,7 +108,7 @@ def lesson_of(task: Task) -> Lesson:
     sizes = class_sizes(source, is_bot)
     spans = bool((sizes.min(axis=1) >= FEWEST).sum() >= 2)
     most = max(
-        (_ACCOUNTS_ACROSS_SOURCES if spans else _ACCOUNTS_OF_ONE_SOURCE) // np.count_nonzero(sizes), _FEWEST_KEPT
+        (_ACCOUNTS_ACROSS_SOURCES if spans else _ACCOUNTS_OF_ONE_SOURCE) // int(np.count_nonzero(sizes)), _FEWEST_KEPT
     )
     kept = ranks_within(source * 2 + is_bot) < most
     part, is_bot, source = task.features.take(chosen[kept]), is_bot[kept], source[kept]
