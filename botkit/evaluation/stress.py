@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from botkit.detectors import parts
-from botkit.detectors.evidence import Evidence
+from botkit.detectors.evidence import Evidence, has_evidence
 from botkit.detectors.model import Model
 from botkit.detectors.ranges import Ranges, load_ranges
 from botkit.detectors.sampling import shuffled
@@ -16,7 +16,7 @@ from botkit.errors import BotkitError, UsageError
 from botkit.features.block import Runtime
 from botkit.features.reading import Examples
 from botkit.streams.features import Features, Matrix
-from botkit.streams.rows import BOT, UNKNOWN, Indices, Rows
+from botkit.streams.rows import BOT, UNKNOWN, Indices
 from botkit.streams.scores import Run, Score
 from botkit.streams.seen import Seen
 
@@ -54,7 +54,7 @@ def stress(
     studies, ranges = studies or Studies(), load_ranges(model.weights)
     _check(studies, ranges, model)
     [table] = tables_for(examples, model, runtime or Runtime(), whole=True)
-    tested = _tested(table.rows, model, context)
+    tested = _tested(table, model, context)
     run: Run = {"seed": model.manifest.seed}
     # The models of several folds then make one experiment for `eval`.
     if len(folds := np.unique(table.rows.fold[tested])) == 1 and folds[0] != UNKNOWN:
@@ -74,16 +74,22 @@ def _check(studies: Studies, ranges: Mapping[str, Ranges], model: Model) -> None
         raise UsageError(f"the model has no block {unknown[0]}. It has {', '.join(ranges)}")
 
 
-def _tested(rows: Rows, model: Model, context: bool) -> Indices:
+def _tested(table: Features, model: Model, context: bool) -> Indices:
+    rows = table.rows
     rows.check_distinct()
     labelled = parts.labelled(rows, context) & ~rows.synthetic
     if not labelled.any():
         raise BotkitError("no account has a label, so no score could be judged. Add labels with `unify --labels`")
     tested = labelled & ~rows.seen & ~Seen(model.weights).among(rows)
+    # No model learns from these, so they would pass for test accounts whichever part they are in.
+    usable = has_evidence(table)
+    if bare := np.count_nonzero(tested & ~usable):
+        log.info("passing over %s accounts of which the model can read nothing", f"{bare:,}")
+    tested &= usable
     if not tested.any():
         raise BotkitError(
-            "the model learnt from every labelled account here. Give it others, or train it with a test part "
-            "or with --only-fold"
+            "the model learnt from every labelled account that it can read here. Give it others, or train it with a "
+            "test part or with --only-fold"
         )
     log.info("stressing %s that the model did not learn from", parts.class_counts(rows, tested))
     return np.flatnonzero(tested)

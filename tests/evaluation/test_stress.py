@@ -7,7 +7,9 @@ import pytest
 
 from botkit.detectors.model import Model
 from botkit.detectors.ranges import load_ranges
+from botkit.detectors.trials import Plan
 from botkit.errors import BotkitError, UsageError
+from botkit.evaluation.evaluate import evaluate
 from botkit.evaluation.stress import Studies, stress
 from tests.fusing import auc, communities, featured, fused
 from tests.running import botkit
@@ -42,7 +44,7 @@ def test_the_paper_s_studies_on_a_fused_model(features):
         "clean",
         *(f"noise {sigma}" for sigma in (0.05, 0.1, 0.2, 0.5)),
         *(f"camouflage {share}%" for share in (10, 20, 30)),
-        *(f"without {block}" for block in ("text", "graph", "meta")),
+        *(f"without {block}" for block in ("meta", "text", "graph")),
     ]
     assert by_id(groups["clean"]) == by_id(scores)
     assert all(by_id(group).keys() == by_id(scores).keys() for group in groups.values())
@@ -105,6 +107,18 @@ def test_eval_groups_the_scores_of_a_train_model_by_condition():
     stressed = botkit("stress", "--model", "model", "--camouflage", "25%,0.5", stdin=accounts)
     lines = [line for line in botkit("eval", stdin=stressed.stdout).records if line["dataset"] == "all"]
     assert [line["condition"] for line in lines] == ["clean", "camouflage 25%", "camouflage 50%"]
+
+
+def test_the_models_of_several_folds_make_one_experiment(features):
+    text = features.blocks["text"].copy()
+    text[:8] = np.nan
+    rows = replace(features.rows, fold=np.arange(len(features), dtype=np.int32) // 2 % 2)
+    folded, scores = replace(features, rows=rows, blocks={**features.blocks, "text": text}), []
+    for fold in (0, 1):
+        fused(folded, only=["text"], plan=Plan(folds=2, only_fold=fold), save=f"model-{fold}")
+        scores += stress(folded, Model.load(f"model-{fold}"), Studies([0.1], [], []))
+    counts = {line["condition"]: line["n"] for line in evaluate(scores) if line["dataset"] == "all"}
+    assert counts == {"clean": 392, "noise 0.1": 392}
 
 
 def test_what_cannot_be_stressed_is_refused(features):

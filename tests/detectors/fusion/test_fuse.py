@@ -41,7 +41,7 @@ def blanked(features, rows, **values):
         (["meta"], ["starred"], [name for name in NAMES if name not in STARRED]),
         ([], ["graph"], [*NAMES, *TEXT]),
         (["Meta", "graph"], ["deepwalk", "verified"], [*(name for name in NAMES if name != "verified"), *CENTRALITIES]),
-        (["text", "followers_count", "clustering"], [], [*TEXT, "followers_count", "clustering"]),
+        (["text", "followers_count", "clustering"], [], ["followers_count", *TEXT, "clustering"]),
     ],
 )
 def test_with_and_without_choose_blocks_and_features(features, only, without, expected):
