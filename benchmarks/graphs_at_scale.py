@@ -19,7 +19,7 @@ STEPS = {
     "structure": "botkit embed accounts.jsonl --with profile,structure -o features.npz",
     "rgcn": "botkit gnn features.npz --save rgcn --force -o rgcn.jsonl",
     "rgt": "botkit gnn features.npz --method rgt --save rgt --force -o rgt.jsonl",
-    "score": "botkit score accounts.jsonl --model rgt -o scores.jsonl",
+    "score": "botkit score accounts.jsonl --model rgcn -o scores.jsonl",
     "graphml": "botkit export accounts.jsonl --scores scores.jsonl --to graphml",
     "edges": "botkit export accounts.jsonl --scores scores.jsonl --to edges",
     "csv": "botkit export accounts.jsonl --scores scores.jsonl --to csv",
