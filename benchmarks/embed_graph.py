@@ -1,7 +1,7 @@
 """`embed --with graph` against networkx with the node2vec package, at the same settings, one pass each.
 
-python -m venv /tmp/peer && /tmp/peer/bin/pip install node2vec
-python benchmarks/embed_graph.py /tmp/peer/bin/python [ACCOUNTS]
+python -m venv ../peer && ../peer/bin/pip install node2vec
+python benchmarks/embed_graph.py ../peer/bin/python [ACCOUNTS]
 """
 
 import json

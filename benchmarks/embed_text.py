@@ -1,7 +1,7 @@
 """The `text` block beside the paper's recipe and sentence-transformers, on the same cleaned posts.
 
-python -m venv /tmp/st && /tmp/st/bin/pip install sentence-transformers
-python benchmarks/embed_text.py ACCOUNTS.jsonl --peer-python /tmp/st/bin/python [--accounts 60] [--max-posts 20]
+python -m venv ../st && ../st/bin/pip install sentence-transformers
+python benchmarks/embed_text.py ACCOUNTS.jsonl --peer-python ../st/bin/python [--accounts 60] [--max-posts 20]
 
 Each runs in a process of its own, with an empty cache, and times its encoding apart from its imports and loading.
 The paper's recipe pads every post to 128 tokens, so its rate is constant, and it gets a tenth of the accounts.

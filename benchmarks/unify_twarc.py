@@ -1,7 +1,7 @@
 """`botkit unify` beside twarc-csv, on the same pages of Twitter's API v2.
 
-python -m venv /tmp/twarc && /tmp/twarc/bin/pip install twarc-csv 'pandas<3'
-python benchmarks/unify_twarc.py PAGES.jsonl --twarc /tmp/twarc/bin/twarc2 [--megabytes 200]
+python -m venv ../twarc && ../twarc/bin/pip install twarc-csv 'pandas<3'
+python benchmarks/unify_twarc.py PAGES.jsonl --twarc ../twarc/bin/twarc2 [--megabytes 200]
 
 PAGES.jsonl is any output of `twarc2 search`. It is repeated to the size asked for, with new ids in each copy, so that
 neither program can pass over a tweet or a user as already seen.

@@ -7,7 +7,7 @@ from typing import Annotated, cast
 from typer import Option
 
 from botkit.cli.eval_table import as_table
-from botkit.cli.options import DEFAULT_SEED, Inputs, Output, Prevalence, RejectsFile, Seed, Table
+from botkit.cli.options import DEFAULT_SEED, Inputs, JudgedBy, Output, Prevalence, RejectsFile, Seed, Table, Threshold
 from botkit.cli.pipes import connect
 from botkit.cli.runtime import runtime_with
 from botkit.errors import BotkitError, UsageError
@@ -20,12 +20,8 @@ from botkit.streams.scores import Score, scores_in
 def run(
     inputs: Inputs = None,
     output: Output = None,
-    labels: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="Take the labels from a table, a stream or a dataset.")
-    ] = None,
-    threshold: Annotated[
-        float | None, Option(metavar="SCORE", help="Call this score and above a bot.  [default: the model's, else 0.5]")
-    ] = None,
+    labels: JudgedBy = None,
+    threshold: Threshold = None,
     prevalence: Prevalence = None,
     by: Annotated[
         str | None, Option(metavar="FIELD", help="Group by this field of the scores, and not by dataset.")

@@ -40,6 +40,12 @@ MaxFpr = Annotated[
 Explain = Annotated[bool, Option("--explain", help="Give the top reasons for each score.")]
 Force = Annotated[bool, Option("--force", help="Replace the model that is in --save.")]
 Mirror = Annotated[str | None, Option(metavar="URL_OR_FOLDER", help="Fetch from here, not from the Bot Repository.")]
+JudgedBy = Annotated[
+    list[Path] | None, Option("--labels", metavar="FILE", help="Take the labels from a table, a stream or a dataset.")
+]
+Threshold = Annotated[
+    float | None, Option(metavar="SCORE", help="Flag this score and above.  [default: the model's, else 0.5]")
+]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Say nothing on stderr but errors.")]
 Debug = Annotated[bool, Option("--debug", help="Show the traceback of an error.")]
 

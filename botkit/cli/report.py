@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 from typer import Option
 
 from botkit.cli import console
-from botkit.cli.options import DEFAULT_SEED, Inputs, Output, RejectsFile, Seed, given
+from botkit.cli.options import DEFAULT_SEED, Inputs, JudgedBy, Output, RejectsFile, Seed, Threshold, given
 from botkit.cli.pipes import connect
 from botkit.cli.runtime import runtime_with
 from botkit.errors import BotkitError, UsageError
@@ -23,15 +23,11 @@ if TYPE_CHECKING:
 def run(
     inputs: Inputs = None,
     output: Output = None,
-    labels: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="Take the labels from a table, a stream or a dataset.")
-    ] = None,
+    labels: JudgedBy = None,
     model: Annotated[
         list[Path] | None, Option(metavar="DIR", help="Add what the folder of the model that gave the scores knows.")
     ] = None,
-    threshold: Annotated[
-        float | None, Option(metavar="SCORE", help="Flag this score and above.  [default: the model's, else 0.5]")
-    ] = None,
+    threshold: Threshold = None,
     title: Annotated[str | None, Option(metavar="TEXT", help="The page's heading.")] = None,
     max_rows: Annotated[
         int | None, Option(min=0, metavar="N", help="List the N highest scores; 0 names no account.  [default: 250000]")

@@ -59,20 +59,20 @@ def evaluate_gathered(
         overall, means = [], []
         for verdicts in filter(None, runs.values()):
             groups = by_dataset(verdicts, by_field)
-            figures = {name: _figures(members, name, seed, prevalence) for name, members in groups.items()}
+            figures = {name: _figures(members, seed, prevalence) for name, members in groups.items()}
             for name, found in figures.items():
                 per_dataset[name].append(found)
-            overall.append(_figures(pooled(verdicts), ALL, seed, prevalence))
+            overall.append(_figures(pooled(verdicts), seed, prevalence))
             means.append(_mean_over_datasets(list(figures.values()) or overall[-1:]))
         whose = {"method": method} | ({"condition": condition} if condition else {})
         for dataset, per_seed in (*sorted(per_dataset.items()), (ALL, overall), (MEAN, means)):
             yield whose | {"dataset": dataset} | _line(per_seed, prevalence)
 
 
-def _figures(verdicts: Sequence[Verdict], name: str, seed: int, prevalence: float | None) -> _Figures:
+def _figures(verdicts: Sequence[Verdict], seed: int, prevalence: float | None) -> _Figures:
     outcomes = scored(verdicts)
     values = metrics.measure(outcomes)
-    drawn = metrics.replicates(outcomes, values, np.random.default_rng([seed, *name.encode()]))
+    drawn = metrics.replicates(outcomes, values, metrics.draws_for(outcomes, seed))
     measured = [values, metrics.baseline(outcomes.is_bot), drawn]
     if prevalence:
         measured = [np.append(part, metrics.precision_at(prevalence, part)[..., None], axis=-1) for part in measured]

@@ -1,5 +1,6 @@
 """Every metric, from counts of accounts. A leading axis holds bootstrap replicates, so all are worked out at once."""
 
+import zlib
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -132,6 +133,11 @@ def _corrected(cells: _Cells, counts: NDArray[np.integer], exact: Floats) -> Flo
     lowest = np.where(np.array(METRICS) == "mcc", -1, 0)
     shifted: Floats = np.clip(_metrics(cells, counts) + exact - _metrics(cells, cells.accounts[None]), lowest, 1)
     return shifted
+
+
+def draws_for(outcomes: Outcomes, seed: int) -> np.random.Generator:
+    """The same draws for the same accounts under any name, and other draws for others."""
+    return np.random.default_rng([seed, zlib.crc32(np.sort(outcomes.score).tobytes())])
 
 
 def replicates(outcomes: Outcomes, exact: Floats, random: np.random.Generator) -> Floats:

@@ -33,7 +33,7 @@ def paired_lines(gathered: Gathered, seed: int, by_field: bool) -> Iterator[dict
         for name, members in (*sorted(groups.items()), (ALL, pooled(own))):
             left, right = map(scored, _matched(members, others.get(name) or pooled(other)))
             if size := len(left.score):
-                drawn = metrics.paired_differences(left, right, np.random.default_rng([seed, *name.encode()]))
+                drawn = metrics.paired_differences(left, right, metrics.draws_for(left, seed))
                 found[name].append((size, metrics.measure(left) - metrics.measure(right), drawn))
     names = [" ".join(filter(None, contender)) for contender in (first, second)]
     for name, runs in found.items():

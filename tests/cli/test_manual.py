@@ -82,3 +82,9 @@ def test_scoring_an_export():
 @pytest.mark.parametrize(("script", "shown"), [("your-own-csv.sh", "macro-F1"), ("jq-recipes.sh", '{"n":')])
 def test_an_example_runs(script, shown):
     assert shown in shell(f"{ROOT}/examples/{script} 300").stdout.decode()
+
+
+def test_methods_are_compared_on_one_split():
+    Path("accounts.jsonl").write_bytes(jsonl(corpus(100)))
+    shown = shell(f"{ROOT}/examples/compare-methods.sh accounts.jsonl forest auto").stdout.decode()
+    assert re.findall(r"(?m)^all +(\d+) ", shown) == ["30", "30"]

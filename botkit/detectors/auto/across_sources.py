@@ -16,9 +16,9 @@ from botkit.streams.features import Matrix
 # Words differ more between sources than numbers do.
 _SAY_OF_WORDS = 0.18
 _FROM_ANOTHER = 0.4
+_FEWEST_TREES, _MOST_TREES, _ACCOUNTS_PER_TREE = 150, 600, 40
 _STUDENT = {
     "loss_function": "RMSE",
-    "iterations": 600,
     "learning_rate": 0.15,
     "depth": 7,
     "border_count": 48,
@@ -49,7 +49,8 @@ def fit_across_sources(lesson: Lesson) -> Learnt:
     # Without API v1.1's fields, the members that never used them count for more.
     as_v2 = np.isnan(copies[:, made_from(lesson.fields, NOT_IN_API_V2)]).all(axis=1)
     of_copies = np.where(as_v2, (verdicts + of_all[sparing].mean(axis=0))[::2] / 2, verdicts[::2])
-    student = new_catboost(_STUDENT, lesson.seed, lesson.jobs)
+    trees = min(_MOST_TREES, _FEWEST_TREES + len(asked) // _ACCOUNTS_PER_TREE)
+    student = new_catboost(_STUDENT | {"iterations": trees}, lesson.seed, lesson.jobs)
     student.fit(np.vstack([asked, copies]), np.r_[verdicts, of_copies])
 
     # A source of one class is told from others by how it was sampled, which would make the scores too sure.
