@@ -8,7 +8,6 @@ from botkit.cli.console import command_name
 from botkit.errors import BotkitError, UpstreamError, UsageError
 from botkit.streams import limits
 
-
 # Libraries catch an interruption and raise their own, so the exception cannot say which signal it was.
 _signals_received: list[int] = []
 

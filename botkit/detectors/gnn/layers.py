@@ -55,7 +55,7 @@ class RelationalTransformer(nn.Module):
         heard = []
         for attention, ends in zip(self.attentions, torch.split(messages.ends, sizes, dim=1), strict=True):
             # Keys and values are worked out only for those who send in this channel.
-            senders, places = ends[0].unique(return_inverse=True)
+            senders, places = torch.unique(ends[0], return_inverse=True)
             heard.append(attention((states.index_select(0, senders), own), torch.stack([places, ends[1]])))
         message = torch.stack(heard)
         gate = torch.sigmoid(self.gate_on_message(message) + self.gate_on_state(own))
