@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -31,6 +32,13 @@ class Result:
     @property
     def by_id(self):
         return {record["id"]: record for record in self.records}
+
+
+def started(*arguments, **options):
+    """A running command that Ctrl-C can stop. A test runner in the background ignores it, and would pass that on."""
+    return subprocess.Popen(
+        [BOTKIT, *map(str, arguments)], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **options
+    )
 
 
 def jsonl(records):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.running import BOTKIT, botkit, jsonl, shell
+from tests.running import BOTKIT, botkit, jsonl, shell, started
 from tests.simulated import corpus, trained
 
 ACCOUNTS = jsonl(corpus())
@@ -78,10 +78,8 @@ def test_a_full_disk_leaves_what_was_there(command):
 @pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_an_interruption_in_mid_training(sent, status):
     Path("in").write_bytes(ACCOUNTS)
-    command = [BOTKIT, "train", "in", "--seeds", "1-900", "--save", "model", "-o", "scores.jsonl"]
-    # A test runner in the background ignores Ctrl-C, and would pass that on.
-    listening = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **listening) as process:
+    arguments = ["train", "in", "--seeds", "1-900", "--save", "model", "-o", "scores.jsonl"]
+    with started(*arguments, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if "learnt from" in line)
         time.sleep(0.05)
         process.send_signal(sent)

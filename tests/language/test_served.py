@@ -14,7 +14,7 @@ from botkit.language.labelling import Labelling, LabelOptions
 from botkit.language.server import Server
 from botkit.language.summarize import summarize, summary_task
 from tests.language.chat_server import LABELS, Response, chat_server, refuses, says
-from tests.running import BOTKIT, botkit, jsonl
+from tests.running import BOTKIT, botkit, jsonl, started
 
 KEY = "sk-test-0123456789"
 
@@ -301,7 +301,7 @@ def test_a_stopped_run_resumes(stop, status):
 
     Path("in.jsonl").write_bytes(jsonl(accounts(9)))
     with chat_server(answer) as server:
-        process = subprocess.Popen([BOTKIT, *arguments(server), "in.jsonl", "--concurrency", "1", "-o", "out.jsonl"])
+        process = started(*arguments(server), "in.jsonl", "--concurrency", "1", "-o", "out.jsonl")
         assert stuck.wait(60)
         process.send_signal(stop)
         assert process.wait(30) == status
