@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -138,7 +139,9 @@ class Model:
             scores[scorable] = self._scores(features, chosen[scorable]).round(DECIMALS)
             if explain:
                 method, ranges = method_named(manifest.detector), load_ranges(self.weights)
-                found = reasons(features, chosen[scorable], self._scores, method, ranges)
+                # A batch does not carry the provenance, which says what the parts of a prompt are.
+                noted = replace(features, recipe=Recipe(features.recipe.blocks, manifest.recipe.provenance))
+                found = reasons(noted, chosen[scorable], self._scores, method, ranges)
                 explained = dict(zip(scorable.tolist(), found, strict=True))
         seen = (part.rows.seen | self._seen.among(part.rows)).tolist()
         strange = self._familiar.strangers(part).tolist()

@@ -134,3 +134,11 @@ def test_the_llm_block_needs_a_fine_tuned_model():
         ("--with profile --model trees", "Add llm to --with"),
     ):
         assert message in botkit("embed", *options.split(), stdin=accounts(9), status=2).stderr
+
+
+def test_reasons_are_the_parts_of_the_prompt(tiny):
+    tuned(accounts(), tiny("bert"))
+    bot = next(account for account in accounts() if account["label"] == "bot")
+    (verdict,) = score([bot], Model.load("model"), explain=True)
+    assert verdict["reasons"][0]["feature"] == "description"
+    assert verdict["reasons"][0]["effect"] > 0
