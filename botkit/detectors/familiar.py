@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from botkit.detectors.method import Floats
+from botkit.detectors.ranges import signed_log
 from botkit.streams.features import Features, is_dimension
 from botkit.streams.rows import Indices, Mask
 
@@ -18,9 +19,7 @@ _USUAL, _MARGIN = 0.995, 1.5
 
 
 def _logs(features: Features, columns: Indices) -> Floats:
-    values = np.hstack(list(features.blocks.values()))[:, columns].astype(float)
-    logs: Floats = np.copysign(np.log1p(np.abs(values)), values)
-    return logs
+    return signed_log(np.hstack(list(features.blocks.values()))[:, columns].astype(np.float64))
 
 
 def _distances(points: Floats, centres: Floats) -> Floats:

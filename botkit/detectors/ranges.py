@@ -3,12 +3,15 @@
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from botkit.streams.features import Features, Matrix
 from botkit.streams.rows import HUMAN, Indices
+
+Float = TypeVar("Float", np.float32, np.float64)
 
 _FILE = "ranges.npz"
 _EPSILON = 1e-5
@@ -30,6 +33,12 @@ class Ranges(NamedTuple):
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             usual = np.nanmean(humans, 0), np.nanstd(humans, 0), np.nanquantile(humans, 0.5, 0, method="lower")
         return cls(*np.array([np.fmin.reduce(values), np.fmax.reduce(values), *usual], np.float32))
+
+
+def signed_log(values: NDArray[Float]) -> NDArray[Float]:
+    """Counts span many orders of magnitude, and the largest would drown the rest. The precision stays as it is."""
+    logs: NDArray[Float] = np.copysign(np.log1p(np.abs(values)), values)
+    return logs
 
 
 def min_max(values: Matrix, low: Matrix, high: Matrix) -> Matrix:

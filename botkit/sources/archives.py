@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import IO, Any
 
 from botkit.errors import BotkitError
-from botkit.streams.inputs import Input, Meter, seekable
+from botkit.streams.inputs import ZIP_MAGIC, Input, Meter, seekable
 
 log = logging.getLogger(__name__)
 
 # A member's name and content; or, for a spreadsheet, which is a zip too, the whole file with no name.
 Member = tuple[str | None, IO[bytes]]
 
-_ZIP = b"PK\x03\x04"
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "content.xml"}
 
 
@@ -25,7 +24,7 @@ def is_archive(opened: Input) -> bool:
         # Old tar files have no magic number, only their header's checksum.
         return bool(tarfile.TarInfo.frombuf(opened.head[: tarfile.BLOCKSIZE], "utf-8", "replace"))
     except tarfile.HeaderError:
-        return opened.head.startswith(_ZIP)
+        return opened.head.startswith(ZIP_MAGIC)
 
 
 class _StrictHeader(tarfile.TarInfo):
@@ -89,4 +88,4 @@ def _zip_members(archive: Input, meter: Meter, on_disk: Path | None) -> Iterator
 
 def members(archive: Input, meter: Meter, on_disk: Path | None) -> Iterator[Member]:
     """`on_disk` is the file whose very bytes the archive is, if there is one."""
-    return _zip_members(archive, meter, on_disk) if archive.head.startswith(_ZIP) else _tar_members(archive)
+    return _zip_members(archive, meter, on_disk) if archive.head.startswith(ZIP_MAGIC) else _tar_members(archive)

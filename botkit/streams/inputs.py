@@ -27,6 +27,7 @@ else:
 PathLike = str | Path
 
 STDIN = "stdin"
+ZIP_MAGIC = b"PK\x03\x04"
 HEAD_BYTES = 1 << 16
 DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile, tarfile.TarError)
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
@@ -93,7 +94,7 @@ class Input(io.RawIOBase):
 
 def is_zip(opened: Input) -> bool:
     """As a feature file is."""
-    return opened.head.startswith(b"PK\x03\x04")
+    return opened.head.startswith(ZIP_MAGIC)
 
 
 def decompressed(packed: Input, meter: Meter) -> Input:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from botkit.detectors.ranges import signed_log
 from botkit.streams.features import Features, Matrix
 from botkit.streams.rows import Indices, Objects, objects
 
@@ -59,7 +60,7 @@ def numbers(features: Features) -> dict[str, Column]:
         for column, row, sources in zip(block.names, values, block.sources, strict=True):
             if name.startswith("extra.") or not (_IGNORED.fullmatch(column) or column == "ff_ratio"):
                 unit = np.float32(0.001 if column.endswith("_per_day") else 1)
-                found[column] = Column(np.copysign(np.log1p(np.abs(row) / unit), row), frozenset(sources))
+                found[column] = Column(signed_log(row / unit), frozenset(sources))
     return with_ratios(found)
 
 

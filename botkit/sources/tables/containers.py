@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from botkit.sources.reader import Source
 from botkit.sources.tables.table import Table
 from botkit.sources.tables.text_file import text_table
+from botkit.streams.inputs import ZIP_MAGIC
 
 # A zip that is no workbook has been unpacked by now.
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_WORKBOOKS = (ZIP_MAGIC, b"\xd0\xcf\x11\xe0")
 
 
 def file_tables(source: Source) -> Iterator[Table]:
