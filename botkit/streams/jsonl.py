@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import IO, Any, TypeVar
 
@@ -15,6 +16,8 @@ from botkit.streams.inputs import STDIN, Input, is_zip
 from botkit.streams.rejects import Rejects
 
 T = TypeVar("T")
+# A malformed line: its number, its bytes, and what is wrong with it.
+Fault = tuple[int, bytes, MalformedError]
 
 ERROR_KEY = "botkit_error"
 _CONVERT = "`botkit unify` converts datasets, exports and tables"
@@ -77,12 +80,16 @@ def is_json_lines(opened: Input) -> bool:
 
 def lines(opened: Input) -> Iterator[tuple[int, bytes]]:
     """Each line that is not blank, with its number."""
-    for number, line in enumerate(iter(partial(opened.stream.readline, limits.RECORD_BYTES + 1), b""), 1):
+    return numbered_lines(opened.name, opened.stream)
+
+
+def numbered_lines(name: str, stream: IO[bytes], first: int = 1) -> Iterator[tuple[int, bytes]]:
+    for number, line in enumerate(iter(partial(stream.readline, limits.RECORD_BYTES + 1), b""), first):
         if len(line) > limits.RECORD_BYTES:
-            raise BotkitError(f"{opened.name}, line {number}: {limits.RECORD_TOO_LARGE}")
+            raise BotkitError(f"{name}, line {number}: {limits.RECORD_TOO_LARGE}")
         if number == 1:
             line = line.removeprefix(codecs.BOM_UTF8)
-        if line.strip():
+        if line and not line.isspace():
             yield number, line
 
 
@@ -94,27 +101,53 @@ def reject_line(name: str, number: int, line: bytes, cause: MalformedError, reje
     rejects.add(where, cause, line)
 
 
-def read_records(opened: Input, check: Callable[[Any], T], rejects: Rejects | None = None) -> Iterator[T]:
-    """The records of a botkit stream, each passed through `check`, which raises MalformedError."""
-    rejects = rejects or Rejects()
+def check_start(opened: Input) -> None:
     if is_zip(opened):
         raise BotkitError(f"{opened.name} is a feature file or an archive, where JSON Lines are needed. {_CONVERT}")
     if not _LINE_OR_NOTHING.search(opened.head):
         raise BotkitError(f"{opened.name} is not JSON Lines. {_CONVERT}")
-    used, first_fault = False, None
-    for number, line in lines(opened):
+
+
+def checked(
+    numbered: Iterable[tuple[int, bytes]], check: Callable[[Any], T], on_fault: Callable[[Fault], None]
+) -> Iterator[T]:
+    for number, line in numbered:
         try:
             record = decode(line)
             raise_upstream_failure(record)
             yield check(record)
-            used = True
         except MalformedError as error:
-            first_fault = first_fault or f"line {number}: {error}"
-            reject_line(opened.name, number, line, error, rejects)
-    if first_fault and not used:
-        raise BotkitError(f"no line of {opened.name} can be used; {first_fault}")
-    if not used:
-        raise empty_input(opened.name)
+            on_fault((number, line, error))
+
+
+@dataclass
+class Reading:
+    """How the reading of one input goes. It fails at its end unless some line could be used."""
+
+    rejects: Rejects
+    used: bool = False
+    first_fault: str = ""
+
+    def reject(self, name: str, fault: Fault) -> None:
+        number, line, cause = fault
+        self.first_fault = self.first_fault or f"line {number}: {cause}"
+        reject_line(name, number, line, cause, self.rejects)
+
+    def end(self, name: str) -> None:
+        if self.first_fault and not self.used:
+            raise BotkitError(f"no line of {name} can be used; {self.first_fault}")
+        if not self.used:
+            raise empty_input(name)
+
+
+def read_records(opened: Input, check: Callable[[Any], T], rejects: Rejects | None = None) -> Iterator[T]:
+    """The records of a botkit stream, each passed through `check`, which raises MalformedError."""
+    check_start(opened)
+    reading = Reading(rejects or Rejects())
+    for record in checked(lines(opened), check, partial(reading.reject, opened.name)):
+        reading.used = True
+        yield record
+    reading.end(opened.name)
 
 
 def empty_input(name: str) -> BotkitError:

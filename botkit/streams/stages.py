@@ -1,0 +1,80 @@
+"""Runs account-by-account work over a botkit stream, chunk by chunk. The work knows nothing of where it runs."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Generic, TypeVar, cast
+
+from botkit.errors import BotkitError
+from botkit.streams import jsonl
+from botkit.streams.inputs import Input
+from botkit.streams.rejects import Rejects
+from botkit.streams.workers import CHUNK_BYTES, Chunk, chunks, in_parallel
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@dataclass
+class _Done(Generic[R]):
+    """What became of one chunk."""
+
+    name: str
+    last: bool
+    records: int = 0
+    result: R | None = None
+    faults: list[jsonl.Fault] = field(default_factory=list)
+    # What stopped the reading. The records before it were still worked on.
+    failure: BotkitError | None = None
+
+
+def _do(check: Callable[[Any], T], work: Callable[[list[T]], R], lenient: bool, chunk: Chunk) -> _Done[R]:
+    done: _Done[R] = _Done(chunk.name, chunk.last)
+    records: list[T] = []
+
+    def on_fault(fault: jsonl.Fault) -> None:
+        if lenient:
+            done.faults.append(fault)
+        else:
+            jsonl.reject_line(chunk.name, *fault, Rejects())
+
+    try:
+        records.extend(jsonl.checked(chunk.lines(), check, on_fault))
+    except BotkitError as error:
+        done.failure = error
+    if records:
+        done.records, done.result = len(records), work(records)
+    return done
+
+
+def _chunks_of(inputs: Iterable[Input], size: int) -> Iterator[Chunk]:
+    for opened in inputs:
+        jsonl.check_start(opened)
+        yield from chunks(opened, size)
+
+
+def map_records(
+    inputs: Iterable[Input],
+    check: Callable[[Any], T],
+    work: Callable[[list[T]], R],
+    rejects: Rejects | None = None,
+    jobs: int | None = None,
+    size: int = CHUNK_BYTES,
+) -> Generator[R, None, None]:
+    """`work`'s result for each chunk that has records. Workers parse and `check` them, so both must pickle."""
+    rejects = rejects or Rejects()
+    reading = jsonl.Reading(rejects)
+    do = partial(_do, check, work, rejects.file is not None)
+    with closing(in_parallel(do, _chunks_of(inputs, size), jobs)) as results:
+        for done in results:
+            if done.records:
+                reading.used = True
+                yield cast(R, done.result)
+            for fault in done.faults:
+                reading.reject(done.name, fault)
+            if done.failure:
+                raise done.failure
+            if done.last:
+                reading.end(done.name)
+                reading = jsonl.Reading(rejects)
