@@ -1,7 +1,5 @@
 """botkit demo"""
 
-import tempfile
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -12,6 +10,7 @@ from botkit.cli.options import DEFAULT_SEED, Jobs, Output, Seed
 from botkit.cli.pipes import connect
 from botkit.cli.runtime import runtime_with
 from botkit.streams.jsonl import write_records
+from botkit.streams.workspaces import workspace
 
 
 def run(
@@ -43,8 +42,8 @@ def run(
         from botkit.evaluation.evaluate import evaluate
 
         console.log.info("running `botkit demo --emit | botkit train | botkit eval` on %s accounts", f"{accounts:,}")
-        with tempfile.TemporaryDirectory() as scratch:
-            trained = train(corpus, learner(), Plan(seeds=[seed]), save=Path(scratch, "model"), runtime=runtime)
+        with workspace() as scratch:
+            trained = train(corpus, learner(), Plan(seeds=[seed]), save=scratch / "model", runtime=runtime)
         table = as_table(list(evaluate(trained.scores, seed=seed)))
         caveat = "These accounts are simulated. The figures show that botkit runs, not how well it finds real bots."
         pipes.output.write(f"{table}\n{caveat}\n".encode())

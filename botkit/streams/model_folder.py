@@ -7,9 +7,8 @@ import hashlib
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -18,13 +17,16 @@ import msgspec
 
 from botkit.errors import BotkitError, UsageError
 from botkit.streams import limits
-from botkit.streams.outputs import atomic_file, beside
+from botkit.streams.outputs import atomic_file, unwritable
 from botkit.streams.versions import check_version
+from botkit.streams.workspaces import locked, workspace
 
 FORMAT_VERSION = 1
 MANIFEST = "model.json"
 _DEFAULT_NAME = "botkit-model"
 _FINGERPRINT = re.compile(r"[0-9a-f]{12}")
+# Numbers stay as they were spelt, so that a fingerprint holds however a later msgspec would spell them.
+_AS_WRITTEN = msgspec.json.Decoder(float_hook=msgspec.Raw)
 
 
 def _checksums(weights: Path) -> dict[str, str]:
@@ -53,12 +55,15 @@ def _manifest_in(folder: Path) -> dict[str, Any]:
         raise BotkitError(f"{folder} is not a botkit model: it has no {MANIFEST}. `botkit train --save DIR` makes one")
     try:
         with path.open("rb") as file:
-            manifest = msgspec.json.decode(file.read(limits.RECORD_BYTES), type=dict[str, Any])
-    except (msgspec.MsgspecError, UnicodeDecodeError) as error:
+            written = file.read(limits.RECORD_BYTES)
+        manifest = msgspec.json.decode(written, type=dict[str, Any])
+    except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError) as error:
         raise damaged_model(folder, f"{MANIFEST}: {error}") from None
     check_version(path, manifest.get("format_version"), FORMAT_VERSION)
     if not _FINGERPRINT.fullmatch(str(manifest.get("fingerprint"))):
         raise damaged_model(folder, f"{MANIFEST} has no fingerprint")
+    if _fingerprint(_AS_WRITTEN.decode(written)) != manifest["fingerprint"]:
+        raise damaged_model(folder, f"{MANIFEST} has changed since it was saved")
     return manifest
 
 
@@ -84,7 +89,10 @@ def open_named(folder: Path, fingerprint: str | None) -> tuple[dict[str, Any], P
 
 
 def check_destination(folder: Path, force: bool) -> None:
-    if not folder.exists() or (folder.is_dir() and not any(folder.glob("[!.]*"))):
+    # Weights alone are what a run leaves that was killed just before it wrote the manifest.
+    if not folder.exists() or (
+        folder.is_dir() and all(_FINGERPRINT.fullmatch(one.name) for one in folder.glob("[!.]*"))
+    ):
         return
     if not (folder / MANIFEST).is_file() or b'"fingerprint"' not in (folder / MANIFEST).read_bytes():
         raise UsageError(f"{folder} exists and is not a botkit model. Save the model under another name")
@@ -94,17 +102,15 @@ def check_destination(folder: Path, force: bool) -> None:
 
 @contextmanager
 def staging(folder: Path | None, needed: bool) -> Iterator[Path]:
-    """A hidden folder beside where a model will be kept, so that keeping it is a rename. Scratch, if none will be."""
-    target = (folder or Path("" if needed else tempfile.gettempdir(), _DEFAULT_NAME)).resolve()
-    stage = beside(next((path for path in reversed([target, *target.parents]) if not path.exists()), target))
-    try:
-        stage.mkdir()
-    except OSError as error:
-        raise BotkitError(f"cannot write the model {target}: {error.strerror}. Choose a place with --save") from error
-    try:
+    """A hidden folder on the disk that will keep a model, so that keeping it is a rename. Scratch, if none will."""
+    target = (folder or Path()).resolve()
+    with ExitStack() as stack:
+        try:
+            nearest = next(filter(Path.exists, [target, *target.parents]))
+            stage = stack.enter_context(workspace(nearest if needed else None))
+        except OSError as error:
+            raise unwritable(f"the model in {folder or (target if needed else 'TMPDIR')}", error) from error
         yield stage
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
 
 
 def keep(manifest: dict[str, Any], weights: Path, folder: Path | None, force: bool) -> Path:
@@ -120,9 +126,10 @@ def keep(manifest: dict[str, Any], weights: Path, folder: Path | None, force: bo
     if folder is None:
         names = (Path(f"{_DEFAULT_NAME}-{number}" if number > 1 else _DEFAULT_NAME) for number in count(1))
         return next(name for name in names if _claim(whole, name))
-    check_destination(folder, force)
     if folder.exists():
-        _replace(whole, weights, folder)
+        with locked(folder):
+            check_destination(folder, force)
+            _replace(whole, weights, folder)
     else:
         folder.resolve().parent.mkdir(parents=True, exist_ok=True)
         whole.rename(folder.resolve())

@@ -1,22 +1,43 @@
 """Writes files so that they are whole or absent."""
 
+import errno
 import gzip
 import io
 import os
-import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, cast
 
 from botkit.errors import BotkitError
 from botkit.streams.inputs import PathLike, zstd
+from botkit.streams.workspaces import workspace
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def beside(path: Path) -> Path:
-    """A hidden name in the same folder, so that renaming it to `path` is atomic."""
-    return path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.partial")
+def unwritable(name: PathLike, error: OSError) -> BotkitError:
+    remedy = (
+        "Free some space, or write somewhere else" if error.errno in NO_ROOM else "Check the path and its permissions"
+    )
+    return BotkitError(f"cannot write {name}: {error.strerror}. {remedy}")
+
+
+@contextmanager
+def _writing(name: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise unwritable(name, error) from error
+
+
+class ReaderGoneError(BotkitError):
+    """The program that was reading a pipe has closed it."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"cannot write {name}: the program that was reading it has stopped")
+        self.name = name
 
 
 class _NamedFile(io.FileIO):
@@ -27,22 +48,16 @@ class _NamedFile(io.FileIO):
     def write(self, data: object) -> int:
         try:
             return super().write(cast(bytes, data))
-        except BrokenPipeError:
-            raise
+        except BrokenPipeError as error:
+            raise ReaderGoneError(self.shown_as) from error
         except OSError as error:
-            raise _unwritable(self.shown_as, error) from error
-
-
-def _unwritable(name: PathLike, error: OSError) -> BotkitError:
-    return BotkitError(f"cannot write {name}: {error.strerror}. Free some space, or write somewhere else")
+            raise unwritable(self.shown_as, error) from error
 
 
 def writer(target: Path | int, shown_as: PathLike) -> IO[bytes]:
     """A buffered writer on a path, or on a descriptor that it leaves open."""
-    try:
+    with _writing(shown_as):
         raw = _NamedFile(target, "w", closefd=isinstance(target, Path))
-    except OSError as error:
-        raise BotkitError(f"cannot write {shown_as}: {error.strerror}. Check the path and its permissions") from error
     raw.shown_as = str(shown_as)
     return io.BufferedWriter(raw, 1 << 16)
 
@@ -56,17 +71,19 @@ def atomic_file(path: Path) -> Iterator[IO[bytes]]:
             yield file
         return
     target = path.resolve()
-    partial = beside(target)
-    try:
+    with ExitStack() as stack:
+        with _writing(path):
+            partial = stack.enter_context(workspace(target.parent)) / target.name
         with writer(partial, path) as file:
             if target.exists():
                 shutil.copymode(target, partial)
             yield file
             file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
+            # A network disk may tell only now that it is full.
+            with _writing(path):
+                os.fsync(file.fileno())
+        with _writing(path):
+            partial.replace(target)
 
 
 @contextmanager
