@@ -32,8 +32,9 @@ def run(
     from botkit.sources.download import get_datasets
 
     # Nothing is printed until all are there, so that a failure cannot pass for a shorter list.
-    for path in get_datasets(names, mirror, lambda name, size: console.progress(name, size, in_bytes=True)):
-        echo(path)
+    paths = get_datasets(names, mirror, lambda name, size: console.progress(name, size, in_bytes=True))
+    with connect([], None) as pipes:
+        pipes.output.writelines(bytes(path) + b"\n" for path in paths)
 
 
 def _address(dataset: Dataset) -> str:

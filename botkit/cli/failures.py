@@ -1,12 +1,12 @@
 """Turns whatever stopped a command into one message and an exit status."""
 
-import errno
 import signal
 from types import FrameType
 
 from botkit.cli.console import command_name
 from botkit.errors import BotkitError, UpstreamError, UsageError
 from botkit.streams import limits
+from botkit.streams.outputs import NO_ROOM
 
 # Libraries catch an interruption and raise their own, so the exception cannot say which signal it was.
 _signals_received: list[int] = []
@@ -30,7 +30,7 @@ def describe(error: BaseException) -> str:
             return str(error)
         case KeyboardInterrupt():
             return "interrupted"
-        case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
+        case OSError() if error.errno in NO_ROOM:
             return f"cannot write: {error.strerror}. Free some space where the output, the model and TMPDIR go"
         case OSError(strerror=str(cause), filename=name):
             return f"{name}: {cause}" if name else cause

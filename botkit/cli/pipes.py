@@ -11,8 +11,10 @@ from botkit.cli.console import log
 from botkit.errors import BotkitError, UsageError
 from botkit.streams import jsonl
 from botkit.streams.model_folder import MANIFEST
-from botkit.streams.outputs import open_output, writer
+from botkit.streams.outputs import ReaderGoneError, open_output, writer
 from botkit.streams.rejects import Rejects
+
+_STDOUT = "stdout"
 
 
 class Pipes(NamedTuple):
@@ -24,7 +26,7 @@ class Pipes(NamedTuple):
 
 @contextmanager
 def _stdout() -> Iterator[IO[bytes]]:
-    file = writer(sys.stdout.fileno(), "stdout")
+    file = writer(sys.stdout.fileno(), _STDOUT)
     try:
         yield file
         file.flush()
@@ -36,6 +38,16 @@ def _stdout() -> Iterator[IO[bytes]]:
     finally:
         with suppress(OSError, BotkitError):
             file.close()
+
+
+@contextmanager
+def _until_reader_leaves(name: str) -> Iterator[None]:
+    """It has what it wanted, as with `| head`. Any other pipe that breaks is a failure."""
+    try:
+        yield
+    except ReaderGoneError as error:
+        if error.name != name:
+            raise
 
 
 def _check_paths(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
@@ -58,12 +70,15 @@ def connect(
     """Check the paths and open the outputs. A command does all its work inside, so that any failure is passed on."""
     if str(output) == "-":
         output = None
-    with ExitStack() as stack:
+    name = str(output or _STDOUT)
+    with _until_reader_leaves(name), ExitStack() as stack:
         data = stack.enter_context(open_output(output) if output else _stdout())
         _check_paths(inputs or [], [path for path in (output, rejects, report) if path])
         rejected, reported = (stack.enter_context(open_output(path)) if path else None for path in (rejects, report))
         pipes = Pipes(data, Rejects(rejected), reported)
-        yield pipes
+        # The other files are kept even if the reader leaves.
+        with _until_reader_leaves(name):
+            yield pipes
     if rejects:
         say = log.warning if pipes.rejects.count else log.info
         say("rejected %s malformed record(s), kept in %s", f"{pipes.rejects.count:,}", rejects)
