@@ -4,10 +4,11 @@ import hashlib
 import logging
 import sqlite3
 import threading
-from collections.abc import Sequence
+import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from botkit.errors import BotkitError
 from botkit.streams import jsonl
@@ -15,8 +16,16 @@ from botkit.streams.cache import cache_folder
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 _SECONDS_TO_WAIT_FOR_ANOTHER_RUN = 60
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+# SQLite does not notice damage inside a value. The first release wrote no checksums, so a result may lack one.
+_TABLES = """
+CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, value) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS checksums (key BLOB PRIMARY KEY, crc) WITHOUT ROWID;
+"""
+_FIND = "SELECT CAST(value AS BLOB), CAST(crc AS INTEGER) FROM results LEFT JOIN checksums USING (key) WHERE key = ?"
 
 
 def cache_key(*made_from: object) -> bytes:
@@ -36,11 +45,17 @@ class ResultCache:
         self._lock = threading.RLock()
 
     def get(self, key: bytes) -> bytes | None:
-        rows = self._run("SELECT CAST(value AS BLOB) FROM results WHERE key = ?", (key,))
-        return rows[0][0] if rows else None
+        """None for a result that is missing or damaged."""
+        rows = self._run(lambda database: database.execute(_FIND, (key,)).fetchall())
+        return next((value for value, crc in rows if value is not None and crc in (None, zlib.crc32(value))), None)
 
     def put(self, key: bytes, value: bytes) -> None:
-        self._run("INSERT OR REPLACE INTO results VALUES (?, ?)", (key, value))
+        def write(database: sqlite3.Connection) -> None:
+            with database:
+                database.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", (key, value))
+                database.execute("INSERT OR REPLACE INTO checksums VALUES (?, ?)", (key, zlib.crc32(value)))
+
+        self._run(write)
 
     def close(self) -> None:
         with self._lock:
@@ -48,14 +63,14 @@ class ResultCache:
                 self._connection.close()
             self._connection = None
 
-    def _run(self, statement: str, values: Sequence[bytes]) -> list[Any]:
+    def _run(self, step: Callable[[sqlite3.Connection], T]) -> T:
         with self._lock:
             try:
                 try:
-                    return self._connected().execute(statement, values).fetchall()
+                    return step(self._connected())
                 except sqlite3.DatabaseError as error:
                     self._recover(error)
-                    return self._connected().execute(statement, values).fetchall()
+                    return step(self._connected())
             except (sqlite3.Error, OSError) as error:
                 raise BotkitError(
                     f"cannot use the cache {self._path or 'in the temporary folder'}: {error}. "
@@ -67,12 +82,12 @@ class ResultCache:
             if self._path:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
             self._connection = sqlite3.connect(
-                self._path or "", _SECONDS_TO_WAIT_FOR_ANOTHER_RUN, isolation_level=None, check_same_thread=False
+                self._path or "", _SECONDS_TO_WAIT_FOR_ANOTHER_RUN, isolation_level="IMMEDIATE", check_same_thread=False
             )
             # A write-ahead log spares each result a wait for the disk. Of two new runs, one may be refused the change.
             with suppress(sqlite3.OperationalError):
                 self._connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-            self._connection.execute("CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, value) WITHOUT ROWID")
+            self._connection.executescript(_TABLES)
         return self._connection
 
     def _recover(self, error: sqlite3.DatabaseError) -> None:

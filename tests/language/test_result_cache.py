@@ -41,7 +41,7 @@ def test_a_damaged_file_is_set_aside(damage, caplog):
     assert path.with_suffix(".damaged").exists()
 
 
-@pytest.mark.parametrize("value", [b"\xff{", b'{"theme": ["Sporks"]}', 7])
+@pytest.mark.parametrize("value", [b"\xff{", b'{"theme": ["Sporks"]}', 7, None])
 def test_a_damaged_value_is_worked_out_again(value):
     with chat_server() as server:
         summaries(server, 1)
@@ -49,6 +49,17 @@ def test_a_damaged_value_is_worked_out_again(value):
             database.execute("UPDATE results SET value = ?", (value,))
         assert labelled(*summaries(server, 1))
     assert len(server.requests) == 2
+
+
+def test_a_changed_value_is_never_given_out():
+    with closing(ResultCache("one")) as cache:
+        cache.put(b"key", b"0.1 of a bot")
+    (path,) = Path().rglob("one.sqlite")
+    path.write_bytes(path.read_bytes().replace(b"0.1 of", b"0.9 of"))
+    with closing(ResultCache("one")) as cache:
+        assert cache.get(b"key") is None
+        cache.put(b"key", b"again")
+        assert cache.get(b"key") == b"again"
 
 
 def test_an_unusable_folder_is_named(monkeypatch):
