@@ -9,7 +9,7 @@ import logging
 import numpy as np
 
 from botkit.streams.features import Features
-from botkit.streams.rows import BOT, Indices
+from botkit.streams.rows import BOT, Indices, Mask
 
 log = logging.getLogger(__name__)
 
@@ -18,27 +18,52 @@ _TOLERATED = 0.05
 
 
 def evened(features: Features, *parts: Indices) -> Features:
-    """The table with each field blanked in the class that has it more often, until both have it equally.
+    """The table with fields blanked until bots and humans lack them equally often, and in the same combinations.
 
-    The rows of each part come in a random order.
+    Each part has both classes, and its rows come in a random order.
     """
-    learnt = np.concatenate(parts)
+    learnt, is_bot = np.concatenate(parts), features.rows.label == BOT
+    uneven = {}
     for source in features.recipe.sources():
-        known, is_bot = features.known(source), features.rows.label == BOT
+        known = features.known(source)
         of_bots, of_humans = (known[learnt[is_bot[learnt] == label]].mean() for label in (True, False))
-        if abs(of_bots - of_humans) <= _TOLERATED:
-            continue
-        blanked = np.zeros(len(features), bool)
-        for part in parts:
-            having = part[known[part] & (is_bot[part] == (of_bots > of_humans))]
-            # Each field starts from another place, so that no account loses them all.
-            having = np.roll(having, sum(source.encode()) * len(having) // 97)
-            blanked[having[round(len(having) * min(of_bots, of_humans) / max(of_bots, of_humans)) :]] = True
-        features = features.without(source, blanked)
-        log.info(
-            "%s is known for %.0f%% of bots and %.0f%% of humans, so it is learnt from equal shares of them",
-            source,
-            100 * of_bots,
-            100 * of_humans,
-        )
+        if abs(of_bots - of_humans) > _TOLERATED:
+            uneven[source] = known
+            log.info(
+                "%s is known for %.0f%% of bots and %.0f%% of humans, so it is learnt from equal shares of them",
+                source,
+                100 * of_bots,
+                100 * of_humans,
+            )
+    if not uneven:
+        return features
+    had = np.column_stack(list(uneven.values()))
+    lost = np.zeros_like(had)
+    for part in parts:
+        lost[part] = had[part] & ~_matched(had[part], is_bot[part])
+    for source, rows in zip(uneven, lost.T, strict=True):
+        features = features.without(source, rows)
     return features
+
+
+def _matched(had: Mask, is_bot: Mask) -> Mask:
+    """[accounts, fields]: what each keeps. A collector drops fields together, so it is their pattern that must match.
+
+    The share of a pattern that both classes have stays. Each other account is paired with one of the other class,
+    and keeps the fields that both have.
+    """
+    patterns, pattern_of = np.unique(had, axis=0, return_inverse=True)
+    classes = [np.flatnonzero(is_bot), np.flatnonzero(~is_bot)]
+    shares = [np.bincount(pattern_of[rows], minlength=len(patterns)) / len(rows) for rows in classes]
+    common = np.minimum(*shares)
+    kept = had.copy()
+    for rows, own, theirs in zip(classes, shares, shares[::-1], strict=True):
+        rows = rows[np.argsort(pattern_of[rows], kind="stable")]
+        ordered = pattern_of[rows]
+        # Where each account lies among those of its pattern that have no match, as a share of its class.
+        beyond = (np.arange(len(rows)) - np.searchsorted(ordered, ordered) + 0.5) / len(rows) - common[ordered]
+        places = (np.cumsum(own - common) - (own - common))[ordered] + beyond
+        unmatched = beyond > 1e-9
+        partners = np.searchsorted(np.cumsum(theirs - common), places[unmatched])
+        kept[rows[unmatched]] &= patterns[partners]
+    return kept

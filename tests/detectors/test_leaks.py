@@ -82,4 +82,5 @@ def test_which_fields_were_collected_is_not_evidence(method, field, lacking):
         if account["label"] == "human" and draw.random() < lacking:
             del account["profile"][field]
     scores = trained(list(split(accounts, SplitOptions(ratio=[4, 1, 5]))), method, ["profile"])
-    assert auc([one for one in scores if one["score"] is not None]) == pytest.approx(0.5, abs=0.09)
+    # The gap alone would give .85 or more. What a model makes of the few who have the field is chance, of spread .07.
+    assert auc([one for one in scores if one["score"] is not None]) == pytest.approx(0.5, abs=0.15)

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+from botkit.detectors.presence import evened
+from botkit.streams.features import BlockRecipe, Features, Recipe
+from botkit.streams.rows import Rows
+
+
+def kept_by(had, is_bot):
+    """Which of the fields that the accounts `had` are left to learn from."""
+    rows = Rows.of([{"id": str(number), "label": "bot" if bot else "human"} for number, bot in enumerate(is_bot)])
+    names = [f"extra.{number}" for number in range(had.shape[1])]
+    recipe = Recipe({"block": BlockRecipe({}, names, [[name] for name in names])})
+    table = Features(rows, recipe, {"block": np.where(had, np.float32(1), np.nan)})
+    return ~np.isnan(evened(table, np.arange(len(had))).blocks["block"])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_classes_end_with_the_same_combinations_of_fields(seed):
+    draw = np.random.default_rng(seed)
+    is_bot = draw.random(2000) < draw.uniform(0.2, 0.8)
+    collectors = draw.random((4, 5)) < 0.6
+    of_bots, of_humans = (draw.choice(4, len(is_bot), p=draw.dirichlet(np.ones(4))) for _ in range(2))
+    had = collectors[np.where(is_bot, of_bots, of_humans)]
+    uneven = np.abs(had[is_bot].mean(0) - had[~is_bot].mean(0)) > 0.05
+    kept = kept_by(had, is_bot)
+    assert not (kept & ~had).any()
+    assert (kept == had)[:, ~uneven].all()
+    codes = kept[:, uneven] @ 2 ** np.arange(uneven.sum())
+    bots, humans = (np.bincount(codes[rows], minlength=32) / rows.sum() for rows in (is_bot, ~is_bot))
+    assert bots == pytest.approx(humans, abs=0.005)
+
+
+def test_no_more_is_blanked_than_it_takes():
+    is_bot = np.arange(300) < 100
+    had = np.ones((300, 2), bool)
+    had[:20] = had[100:220] = False
+    kept = kept_by(had, is_bot)
+    assert kept[is_bot].sum(0).tolist() == [40, 40]
+    assert (kept == had)[~is_bot].all()
