@@ -16,7 +16,6 @@ from botkit.detectors.method import Detector, HeldOut, Learner, Task, method_nam
 from botkit.detectors.model import ClassCounts, Manifest, Model
 from botkit.detectors.newcomers import knows_newcomers
 from botkit.detectors.policy import EVEN, Humans, Policy, at_prevalence
-from botkit.detectors.presence import evened
 from botkit.detectors.ranges import save_ranges
 from botkit.detectors.trials import Trial
 from botkit.detectors.upstream import keep_upstream
@@ -44,8 +43,7 @@ def fit_model(
         method.stage.fit(task, weights)
     prepare = method.preparer(weights, runtime)
     prepared = prepare(table)
-    # A language model is shown what is missing, as its paper prescribes.
-    table = prepared if method.what_ifs else evened(prepared, trial.train, trial.val)
+    table = method.even(prepared, trial.train, trial.val)
     save_ranges(table, trial.train, weights)
     save_familiar(table, trial.train, weights)
     held_out = method.fit(replace(task, features=table), weights)

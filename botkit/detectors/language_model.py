@@ -1,28 +1,25 @@
 """The detector of `finetune`: a language model with LoRA adapters, trained to ignore the domain (MGDIL)."""
 
 import logging
-from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from botkit.detectors.method import Detector, Floats, Learner, Method, Task, WhatIf
-from botkit.detectors.reasons import always
+from botkit.detectors.method import Detector, Floats, Learner, Method, Task
+from botkit.detectors.prompt_changes import evened_prompts, pieces_of, prompter_of, what_ifs
 from botkit.errors import BotkitError, UsageError
 from botkit.features.block import Runtime
 from botkit.features.llm import DETECTOR
-from botkit.features.prompt import PROMPT, SEPARATOR
+from botkit.features.prompt import PROMPT
 from botkit.language.pretrained import best_device, locate
-from botkit.language.prompting import noted_options
 from botkit.language.prompts import Prompter, RenderOptions
 from botkit.language.tuning.journal import Journal
 from botkit.language.tuning.options import Preset, TuneOptions, options_from
 from botkit.streams.extras import require_extra
 from botkit.streams.features import Features
-from botkit.streams.rows import BOT, Indices, objects
+from botkit.streams.rows import BOT, Indices
 
 log = logging.getLogger(__name__)
 
@@ -55,10 +52,6 @@ def learner(
     return Learner(name, DETECTOR, chosen, {PROMPT: chosen[_ASKED] or {}}, journal=journal or Journal())
 
 
-def _prompts(features: Features, chosen: Indices) -> list[list[str]]:
-    return [text.split(SEPARATOR) for text in features.texts[PROMPT][chosen]]
-
-
 def _suited(options: TuneOptions, labels: Indices, domains: Indices) -> TuneOptions:
     """The options without the terms that these domains cannot support."""
     if not domains.any() and (options.lambda_adv or options.lambda_con):
@@ -80,14 +73,14 @@ def fit(task: Task, weights: Path) -> None:
     _, domains = np.unique(np.where(rows.domain == "", rows.dataset, rows.domain)[task.train], return_inverse=True)
     if task.options[_ASKED] not in (None, provenance.get("render")):
         raise UsageError("the feature file has its prompts, made in another way. Leave out --input and --template")
-    kinds = Prompter(noted_options(provenance, "render", RenderOptions)).kinds
-    prompts, labels = _prompts(features, task.train), (rows.label == BOT).astype(np.intp)
+    kinds = prompter_of(features).kinds
+    prompts, labels = pieces_of(features, task.train), (rows.label == BOT).astype(np.intp)
     form = Form.of(["wording", *kinds], prompts)
     if not any(form.varied):
         raise BotkitError(
             "every training account has the same prompt, so there is nothing to learn. Try another --input"
         )
-    val = _prompts(features, task.val)
+    val = pieces_of(features, task.val)
     lesson = Lesson(
         _suited(options, labels[task.train], domains),
         task.seed,
@@ -120,23 +113,9 @@ def load(weights: Path, runtime: Runtime) -> Detector:
                     "Give `score` the accounts, and it will prepare them itself"
                 )
         with runtime.progress("scoring", len(chosen)) as advance:
-            return model.bot_logits(model.latents(_prompts(features, chosen), advance))
+            return model.bot_logits(model.latents(pieces_of(features, chosen), advance))
 
     return logits
 
 
-def what_ifs(features: Features) -> Iterator[WhatIf]:
-    """A language model can be asked only what it would say without a part of the prompt."""
-    kinds = ["wording", *Prompter(noted_options(features.recipe.provenance, "render", RenderOptions)).kinds]
-    everyone = np.arange(len(features))
-    prompts = _prompts(features, everyone)
-    for left_out in dict.fromkeys(kind for kind in kinds if kind != "wording"):
-        texts = [
-            SEPARATOR.join(piece * (kind != left_out) for piece, kind in zip(one, kinds, strict=True))
-            for one in prompts
-        ]
-        table = replace(features, texts={PROMPT: objects(texts)})
-        yield WhatIf(left_out, table, everyone, always(f"the {left_out} part of its prompt"))
-
-
-METHOD = Method(fit, load, probed=False, what_ifs=what_ifs)
+METHOD = Method(fit, load, probed=False, what_ifs=what_ifs, even=evened_prompts)

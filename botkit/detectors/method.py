@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from botkit.detectors.presence import evened
 from botkit.errors import UsageError
 from botkit.features.block import Runtime
 from botkit.features.blocks import Wanted
@@ -84,6 +85,8 @@ class Method:
     stage: Stage | None = None
     # For a detector that does not read columns: the changes that explain its scores.
     what_ifs: Callable[[Features], Iterable[WhatIf]] | None = None
+    # Hides, in the training and validation rows, which fields were collected more often for one class.
+    even: Callable[[Features, Indices, Indices], Features] = evened
 
     def preparer(self, weights: Path, runtime: Runtime) -> Prepare:
         return self.stage.load(weights, runtime) if self.stage else lambda features: features

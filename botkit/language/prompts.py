@@ -143,6 +143,8 @@ class Prompter:
         spaces = [wording[len(kept) :] for wording, kept in zip(wordings[:-1], bare, strict=False)]
         self.prefix = bare[0]
         self.kinds: list[Kind] = [kind for part in parts for kind in (part.kind, "wording")]
+        # For each of `kinds`, the keys of the profile that its piece is made from.
+        self.keys = [keys for part in parts for keys in (part.keys, ())]
         self.profile_keys = {key for part in parts for key in part.keys}
         self._steps = list(zip(spaces, [part.text for part in parts], bare[1:], strict=True))
 

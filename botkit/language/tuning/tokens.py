@@ -6,7 +6,9 @@ from typing import Any, Self
 
 import msgspec
 
+from botkit.language.blanking import blanked, known_slots
 from botkit.language.prompts import Kind, shorten
+from botkit.language.slots import MEASURES
 from botkit.language.tuning.options import TuneOptions
 
 # A prompt, as the pieces that may be cut apart from each other.
@@ -35,14 +37,24 @@ class Form(msgspec.Struct, frozen=True):
 
     kinds: list[Kind]
     varied: list[bool]
+    # By piece, the slots of a profile that no training account had. A value there would mislead in the same way.
+    unknown: dict[int, list[int]] = {}
 
     @classmethod
     def of(cls, kinds: Sequence[Kind], prompts: Sequence[Pieces]) -> Self:
-        return cls(list(kinds), [len(set(texts)) > 1 for texts in zip(*prompts, strict=True)])
+        distinct = [set(texts) for texts in zip(*prompts, strict=True)]
+        unknown = {
+            number: sorted(set(range(len(MEASURES))).difference(*(known_slots(text, kind) for text in texts)))
+            for number, (kind, texts) in enumerate(zip(kinds, distinct, strict=True))
+            if kind == "profile"
+        }
+        return cls(list(kinds), [len(texts) > 1 for texts in distinct], unknown)
 
     def as_read(self, pieces: Pieces) -> Pieces:
-        described = zip(pieces, self.kinds, self.varied, strict=True)
-        return [piece if varied or kind == "wording" else "" for piece, kind, varied in described]
+        return [
+            blanked(piece, kind, self.unknown.get(number, ())) if varied or kind == "wording" else ""
+            for number, (piece, kind, varied) in enumerate(zip(pieces, self.kinds, self.varied, strict=True))
+        ]
 
 
 class PromptTokenizer:

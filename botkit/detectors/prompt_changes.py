@@ -1,0 +1,68 @@
+"""Changes to a table's prompts: those that hide how a class was collected, and those that explain a score."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from botkit.detectors.method import WhatIf
+from botkit.detectors.presence import evened
+from botkit.detectors.reasons import always
+from botkit.features.prompt import PROMPT, SEPARATOR
+from botkit.language.blanking import blanked, known_slots, slot_sources
+from botkit.language.prompting import noted_options
+from botkit.language.prompts import Prompter, RenderOptions
+from botkit.streams.features import BlockRecipe, Features, Recipe
+from botkit.streams.rows import Indices, objects
+
+_SLOTS = "slots"
+
+
+def prompter_of(features: Features) -> Prompter:
+    return Prompter(noted_options(features.recipe.provenance, "render", RenderOptions))
+
+
+def pieces_of(features: Features, chosen: Indices) -> list[list[str]]:
+    """For each row, the prefix, then one piece for each of the prompter's kinds."""
+    return [text.split(SEPARATOR) for text in features.texts[PROMPT][chosen]]
+
+
+def evened_prompts(features: Features, *parts: Indices) -> Features:
+    """`evened`, for prompts: each slot stands as a column, and one that is blanked there reads "unavailable"."""
+    prompter, learnt = prompter_of(features), np.concatenate(parts)
+    kinds = dict(enumerate(prompter.kinds, 1))
+    slots = {
+        (number, place): sources
+        for (number, kind), keys in zip(kinds.items(), prompter.keys, strict=True)
+        for place, sources in enumerate(slot_sources(kind, keys))
+    }
+    prompts = pieces_of(features, learnt)
+    shown = np.full((len(features), len(slots)), np.nan, np.float32)
+    for row, pieces in zip(learnt, prompts, strict=True):
+        known = {number: known_slots(pieces[number], kind) for number, kind in kinds.items()}
+        shown[row, [place in known[number] for number, place in slots]] = 1
+    recipes = {**features.recipe.blocks, _SLOTS: BlockRecipe({}, list(map(str, slots)), list(slots.values()))}
+    blocks = {**features.blocks, _SLOTS: shown}
+    table = evened(replace(features, recipe=Recipe(recipes, features.recipe.provenance), blocks=blocks), *parts)
+
+    texts, places = features.texts[PROMPT].copy(), list(slots)
+    lost = np.isnan(table.blocks[_SLOTS][learnt]) & ~np.isnan(shown[learnt])
+    for row, pieces, columns in zip(learnt, prompts, lost, strict=True):
+        for number, place in (places[column] for column in np.flatnonzero(columns)):
+            pieces[number] = blanked(pieces[number], kinds[number], [place])
+        texts[row] = SEPARATOR.join(pieces)
+    return replace(table.only(features.blocks), texts={PROMPT: texts})
+
+
+def what_ifs(features: Features) -> Iterator[WhatIf]:
+    """A language model can be asked only what it would say without a part of the prompt."""
+    kinds = ["wording", *prompter_of(features).kinds]
+    everyone = np.arange(len(features))
+    prompts = pieces_of(features, everyone)
+    for left_out in dict.fromkeys(kind for kind in kinds if kind != "wording"):
+        texts = [
+            SEPARATOR.join(piece * (kind != left_out) for piece, kind in zip(one, kinds, strict=True))
+            for one in prompts
+        ]
+        table = replace(features, texts={PROMPT: objects(texts)})
+        yield WhatIf(left_out, table, everyone, always(f"the {left_out} part of its prompt"))
