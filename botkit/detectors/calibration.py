@@ -49,17 +49,26 @@ class Calibration(msgspec.Struct, frozen=True):
 
 
 def best_threshold(scores: Floats, is_bot: Mask, weights: Floats | float = 1) -> tuple[float, float]:
-    """The threshold with the best macro-F1, and that macro-F1. Of equally good ones, the nearest to a half."""
+    """The threshold with the best macro-F1, and its macro-F1. Of those within one account of it, the nearest to a half.
+
+    Where the classes barely overlap, one stray account would otherwise carry the threshold to its own score.
+    """
     levels, level_of = np.unique(scores, return_inverse=True)
     # Cut k lies above the k lowest levels.
     missed, cleared = (np.r_[0, np.bincount(level_of, chosen * weights).cumsum()] for chosen in (is_bot, ~is_bot))
-    bots, humans = missed[-1], cleared[-1]
-    errors = missed + humans - cleared
-    macro_f1 = (bots - missed) / (2 * (bots - missed) + errors) + cleared / (2 * cleared + errors)
+    bots, humans, one = missed[-1], cleared[-1], np.sum(weights) / np.count_nonzero(weights)
+
+    def macro_f1(missed: Floats, cleared: Floats) -> Floats:
+        errors = missed + humans - cleared
+        found: Floats = (bots - missed) / (2 * (bots - missed) + errors) + cleared / (2 * cleared + errors)
+        # No threshold lies above a score of one.
+        found[-1] *= levels[-1] < 1
+        return found.round(12)
+
+    reached = macro_f1(missed, cleared)
+    forgiven = np.maximum(macro_f1((missed - one).clip(0), cleared), macro_f1(missed, (cleared + one).clip(0, humans)))
     below, above = np.r_[levels[0], levels], np.r_[levels, 1.0]
     cuts = np.minimum(np.ceil((below + above) / 2 * 10**DECIMALS - 1e-6) / 10**DECIMALS, 1.0)
-    if levels[-1] == 1:
-        # No threshold lies above a score of one.
-        macro_f1[-1] = 0
-    best = np.lexsort((np.abs(cuts - 0.5), -macro_f1.round(12)))[0]
-    return float(cuts[best]), float(macro_f1[best])
+    cuts[(below < 0.5) & (above >= 0.5)] = 0.5
+    best = np.where(forgiven >= reached.max(), np.abs(cuts - 0.5), np.inf).argmin()
+    return float(cuts[best]), float(reached[best])

@@ -64,11 +64,21 @@ def test_calibration_neither_reverses_scores_nor_grows_certain_on_a_few_accounts
 
 
 @given(st.lists(st.tuples(st.sampled_from([0, 0.000001, 0.2, 0.200001, 0.7, 1]), st.booleans()), max_size=12))
-def test_the_threshold_has_the_best_macro_f1(pairs):
+def test_the_threshold_is_within_one_account_of_the_best_macro_f1(pairs):
     scores, is_bot = map(np.array, zip(*pairs, (0.4, True), (0.6, False), strict=True))
     threshold, found = best_threshold(scores, is_bot)
     best = max(f1_score(is_bot, scores >= cut, average="macro") for cut in {*scores, 1.0})
-    assert f1_score(is_bot, scores >= threshold, average="macro") == pytest.approx(found) == best
+    flagged = scores >= threshold
+    assert f1_score(is_bot, flagged, average="macro") == pytest.approx(found)
+    mended = (np.where(np.arange(len(scores)) == row, is_bot, flagged) for row in range(len(scores)))
+    assert max(f1_score(is_bot, verdicts, average="macro") for verdicts in mended) >= best - 1e-9
+
+
+@pytest.mark.parametrize("weight", [1, 0.01])
+@pytest.mark.parametrize(("strays", "expected"), [(0, 0.5), (1, 0.5), (2, 0.11)])
+def test_one_stray_account_does_not_move_the_threshold(strays, expected, weight):
+    scores = np.array([0.02] * 50 + [0.2] * strays + [0.9] * 50)
+    assert best_threshold(scores, scores > 0.1, np.full(len(scores), weight))[0] == expected
 
 
 def test_a_training_text_s_logit_comes_from_a_model_that_never_saw_it():
