@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
 # Every extra that a test needs.
-EXTRAS := dev,language,gnn,fusion,xgboost
+EXTRAS := dev,language,gnn,fusion,ray,xgboost
 CPU_TORCH := torch==2.13.0+cpu
 
 .PHONY: demo test lint reference

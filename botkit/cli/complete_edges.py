@@ -6,18 +6,20 @@ from typing import Annotated
 from typer import Option
 
 from botkit.cli import console, served
+from botkit.cli.groups import with_groups
 from botkit.cli.options import DEFAULT_SEED, Inputs, Jobs, Output, RejectsFile, Seed, listed
 from botkit.cli.pipes import connect
 from botkit.cli.runtime import runtime_with
 from botkit.errors import UsageError
 from botkit.graphs.completion.options import DEFAULT_STRATEGIES, STRATEGIES, CompletionOptions, HideBy, Hiding
 from botkit.language.labelling import LabelOptions
-from botkit.language.server import Server
 from botkit.streams.accounts import read_accounts
 from botkit.streams.jsonl import write_records
 
 
+@with_groups
 def run(
+    *,
     inputs: Inputs = None,
     output: Output = None,
     strategy: Annotated[
@@ -41,12 +43,8 @@ def run(
         int, Option(min=1, max=5000, metavar="N", help="Posts to read per account, for its topics.")
     ] = LabelOptions().max_posts,
     encoder: served.LabelEncoder = None,
-    base_url: served.BaseUrl = None,
+    serving: served.ServerOptions,
     llm: served.Llm = None,
-    api_key_env: served.ApiKeyEnv = None,
-    concurrency: served.Concurrency = Server.concurrency,
-    requests_per_minute: served.RequestsPerMinute = None,
-    timeout: served.Timeout = Server.timeout,
     no_cache: served.NoCache = False,
     seed: Seed = DEFAULT_SEED,
     jobs: Jobs = None,
@@ -63,7 +61,7 @@ def run(
     """
     with connect(inputs, output, rejects, report) as pipes:
         named = tuple(sorted({name.lower() for name in listed(strategy)}, key=_place))
-        server = served.named_server(base_url, api_key_env, concurrency, requests_per_minute, timeout)
+        server = serving.server()
         topics = served.label_options(server, llm, encoder, max_posts)
         options = CompletionOptions(named or DEFAULT_STRATEGIES, tuple(sorted(listed(relation))), top, topics, seed)
         hiding = Hiding(hide, hide_by)

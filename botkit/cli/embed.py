@@ -1,18 +1,19 @@
 """botkit embed"""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from botkit.cli import console
+from botkit.cli import console, served
+from botkit.cli.engine import EngineOptions
+from botkit.cli.groups import with_groups
 from botkit.cli.options import (
     DEFAULT_SEED,
-    BaseUrl,
     Blocks,
     Encoder,
     Inputs,
-    Jobs,
     MaxPosts,
     Output,
     RejectsFile,
@@ -23,11 +24,13 @@ from botkit.cli.options import (
 from botkit.cli.pipes import connect
 from botkit.cli.runtime import runtime_with
 from botkit.errors import UsageError
-from botkit.language.server import Server, key_from_environment
-from botkit.streams.accounts import read_accounts
+from botkit.streams.account_stream import AccountStream
+from botkit.streams.inputs import open_inputs
 
 
+@with_groups
 def run(
+    *,
     inputs: Inputs = None,
     output: Output = None,
     blocks: Blocks = None,
@@ -43,9 +46,9 @@ def run(
     p: Annotated[float, Option("--p", min=0.01, max=100, help="graph: above 1, walks seldom step back.")] = 1.0,
     q: Annotated[float, Option("--q", min=0.01, max=100, help="graph: above 1, walks stay nearby.")] = 1.0,
     model: Annotated[Path | None, Option(metavar="DIR", help="llm: a model that `botkit finetune` saved.")] = None,
-    base_url: BaseUrl = None,
+    serving: served.ServerOptions,
     seed: Seed = DEFAULT_SEED,
-    jobs: Jobs = None,
+    engine: EngineOptions,
     rejects: RejectsFile = None,
 ) -> None:
     """Turn accounts into a feature file (NPZ), with the edges between them.
@@ -56,10 +59,10 @@ def run(
       botkit embed accounts.jsonl --max-posts 20 -o features.npz
       botkit embed accounts.jsonl --with profile,graph --q 0.5 -o features.npz
     """
-    with connect(inputs, output, rejects) as pipes:
+    with connect(inputs, output, rejects) as pipes, engine.cluster(server := serving.server()) as cluster:
         if pipes.output.isatty():
             raise UsageError("a feature file is binary. Write it with -o FILE, or pipe it to a trainer")
-        runtime = runtime_with(jobs, Server(base_url, key_from_environment(None)) if base_url else None)
+        runtime = runtime_with(engine.jobs, server, cluster)
 
         from botkit.features.blocks import build_blocks, with_options
         from botkit.features.embed import embed
@@ -72,7 +75,9 @@ def run(
             if "llm" not in wanted:
                 raise UsageError("--model is an option of the llm block. Add llm to --with")
             wanted = {**wanted, "llm": {"model": str(model)}}
-        accounts = console.counted(read_accounts(inputs or [], pipes.rejects), "embedding")
+        accounts = AccountStream(
+            open_inputs(inputs or []), pipes.rejects, partial(console.counted, description="embedding")
+        )
         if listed(blocks):
             features = embed(accounts, build_blocks(wanted, runtime))
         else:

@@ -29,9 +29,6 @@ Encoder = Annotated[
 ]
 MaxPosts = Annotated[int | None, Option(min=1, metavar="N", help="text: encode each account's N newest posts only.")]
 Name = Annotated[str | None, Option(metavar="TEXT", help="Call the method this in the scores.")]
-BaseUrl = Annotated[
-    str | None, Option(metavar="URL", help="An OpenAI-compatible server. Without one, nothing leaves the machine.")
-]
 Table = Annotated[bool, Option("--table", help="Write for people to read, even into a pipe or a file.")]
 Prevalence = Annotated[float | None, Option(metavar="SHARE", help="The share of bots to expect, such as 0.1.")]
 MaxFpr = Annotated[

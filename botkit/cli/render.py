@@ -1,18 +1,21 @@
 """`botkit render`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from botkit.cli import console
-from botkit.cli.options import Context, Inputs, Output, RejectsFile
+from botkit.cli.options import Context, Inputs, Jobs, Output, RejectsFile
 from botkit.cli.pipes import connect
 from botkit.errors import BotkitError, UsageError
 from botkit.language.prompts import RenderOptions, Variant
-from botkit.language.render import chats, render
+from botkit.language.render import render_stage
 from botkit.streams import jsonl
-from botkit.streams.accounts import Part, read_accounts
+from botkit.streams.account_stream import AccountStream, run_stage
+from botkit.streams.accounts import Part
+from botkit.streams.inputs import open_inputs
 
 _DEFAULT = RenderOptions()
 
@@ -55,6 +58,7 @@ def run(
     chat: Annotated[bool, Option("--chat", help="Write chat-format JSONL for other trainers, not accounts.")] = False,
     part: Annotated[Part | None, Option(help="With --chat: the part of the split to write.  [default: train]")] = None,
     context: Context = False,
+    jobs: Jobs = None,
     output: Output = None,
     rejects: RejectsFile = None,
 ) -> None:
@@ -70,5 +74,8 @@ def run(
         if part and not chat:
             raise UsageError("--part chooses the accounts that --chat writes. Add --chat, or leave it out")
         options = RenderOptions(variant or _DEFAULT.input, template_text(template, variant), max_posts, max_chars)
-        rendered = render(console.counted(read_accounts(files or [], pipes.rejects), "accounts"), options)
-        jsonl.write_records(chats(rendered, part or "train", context) if chat else rendered, pipes.output)
+        stage = render_stage(options, (part or "train") if chat else None, context)
+        accounts = AccountStream(
+            open_inputs(files or []), pipes.rejects, partial(console.counted, description="accounts")
+        )
+        jsonl.write_lines(run_stage(stage, accounts, jobs), pipes.output)

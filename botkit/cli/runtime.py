@@ -5,16 +5,18 @@ from typing import TYPE_CHECKING
 
 from botkit.cli import console
 from botkit.language.server import Server
+from botkit.streams.workers import available_cores
 
 if TYPE_CHECKING:
     from botkit.features.block import Runtime
+    from botkit.streams.cluster import Cluster
 
 
-def runtime_with(jobs: int | None, server: Server | None = None) -> "Runtime":
+def runtime_with(jobs: int | None, server: Server | None = None, cluster: "Cluster | None" = None) -> "Runtime":
     """Call this before importing a numerical library, which reads its thread settings as it loads."""
     # BLAS sums in an order that depends on its threads, and the matrices it sees here are small.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-    from botkit.features.block import Runtime, available_cores
+    from botkit.features.block import Runtime
 
-    return Runtime(jobs or available_cores(), server, console.progress)
+    return Runtime(jobs or available_cores(), server, console.progress, cluster=cluster)

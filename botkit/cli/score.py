@@ -7,17 +7,20 @@ from typing import Annotated
 from typer import Option
 
 from botkit.cli import console, served
-from botkit.cli.options import BaseUrl, Context, Explain, Inputs, Jobs, MaxFpr, Name, Output, Prevalence, RejectsFile
+from botkit.cli.engine import EngineOptions
+from botkit.cli.groups import with_groups
+from botkit.cli.options import Context, Explain, Inputs, MaxFpr, Name, Output, Prevalence, RejectsFile
 from botkit.cli.pipes import connect
 from botkit.cli.render import PromptInput, Template, chosen_prompts
 from botkit.cli.runtime import runtime_with
 from botkit.errors import UsageError
-from botkit.language.server import Server
 from botkit.streams.accounts import read_accounts
-from botkit.streams.jsonl import write_records
+from botkit.streams.jsonl import write_lines, write_records
 
 
+@with_groups
 def run(
+    *,
     inputs: Inputs = None,
     output: Output = None,
     model: Annotated[
@@ -33,14 +36,10 @@ def run(
     ] = False,
     variant: PromptInput = None,
     template: Template = None,
-    base_url: BaseUrl = None,
+    serving: served.ServerOptions,
     llm: served.Llm = None,
-    api_key_env: served.ApiKeyEnv = None,
-    concurrency: served.Concurrency = Server.concurrency,
-    requests_per_minute: served.RequestsPerMinute = None,
-    timeout: served.Timeout = Server.timeout,
     no_cache: Annotated[bool, Option("--no-cache", help="With --zero-shot: ask again what was asked before.")] = False,
-    jobs: Jobs = None,
+    engine: EngineOptions,
     rejects: RejectsFile = None,
 ) -> None:
     """Give each account its probability of being a bot.
@@ -49,9 +48,8 @@ def run(
       botkit unify export.csv | botkit score --model model > scores.jsonl
       botkit score accounts.jsonl --zero-shot --base-url http://localhost:8080/v1 --llm qwen
     """
-    with connect(inputs, output, rejects) as pipes:
-        server = served.named_server(base_url, api_key_env, concurrency, requests_per_minute, timeout)
-        runtime = runtime_with(jobs, server)
+    with connect(inputs, output, rejects) as pipes, engine.cluster(server := serving.server()) as cluster:
+        runtime = runtime_with(engine.jobs, server, cluster)
         if zero_shot:
             if model or not (server and llm):
                 raise UsageError("--zero-shot takes a server in --base-url and its model in --llm, and no --model")
@@ -69,14 +67,11 @@ def run(
         if llm or variant or template or no_cache:
             raise UsageError("--llm, --input, --template and --no-cache go with --zero-shot. A model has its own")
 
-        from botkit.detectors.model import Model
         from botkit.detectors.policy import Policy
-        from botkit.detectors.scoring import score
+        from botkit.detectors.score_lines import LineScorer
         from botkit.detectors.starter import stored_starter
         from botkit.features.reading import read_examples
 
-        loaded = Model.load(model or stored_starter(), runtime).under(Policy(prevalence, max_fpr))
-        examples = read_examples(inputs or [], pipes.rejects, console.counted)
-        write_records(
-            score(examples, loaded, name=name, context=context, explain=explain, runtime=runtime), pipes.output
-        )
+        folder, policy = model or stored_starter(), Policy(prevalence, max_fpr)
+        scorer = LineScorer(folder, policy, name=name, context=context, explain=explain, runtime=runtime)
+        write_lines(scorer.lines(read_examples(inputs or [], pipes.rejects, console.counted)), pipes.output)

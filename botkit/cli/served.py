@@ -1,5 +1,6 @@
 """The options of every command that can use a language model, local or served."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
 from typer import Option
@@ -8,18 +9,7 @@ from botkit.errors import UsageError
 from botkit.language.labelling import DEFAULT_ENCODER, LabelOptions
 from botkit.language.server import DEFAULT_KEY_VARIABLE, Server, key_from_environment
 
-BaseUrl = Annotated[
-    str | None,
-    Option(metavar="URL", help="An OpenAI-compatible server to send text to, like http://localhost:8080/v1."),
-]
-Llm = Annotated[str | None, Option("--llm", metavar="NAME", help="The model on that server.")]
-ApiKeyEnv = Annotated[
-    str | None,
-    Option(metavar="NAME", help=f"The environment variable that holds its key.  [default: {DEFAULT_KEY_VARIABLE}]"),
-]
-Concurrency = Annotated[int, Option(min=1, max=512, metavar="N", help="Requests under way at once.")]
-RequestsPerMinute = Annotated[float | None, Option(min=0.01, metavar="N", help="Never send faster than this.")]
-Timeout = Annotated[float, Option(min=0.1, max=86400, metavar="SECONDS", help="How long to wait for one reply.")]
+Llm = Annotated[str | None, Option("--llm", metavar="NAME", help="The model on the server at --base-url.")]
 LabelEncoder = Annotated[
     str | None,
     Option(
@@ -29,13 +19,32 @@ LabelEncoder = Annotated[
 NoCache = Annotated[bool, Option("--no-cache", help="Neither use nor keep results of other runs.")]
 
 
-def named_server(
-    base_url: str | None, api_key_env: str | None, concurrency: int, requests_per_minute: float | None, timeout: float
-) -> Server | None:
-    """None unless the user gave --base-url. Nothing in the environment names a server."""
-    if base_url is None:
-        return None
-    return Server(base_url, key_from_environment(api_key_env), concurrency, requests_per_minute, timeout)
+@dataclass(frozen=True)
+class ServerOptions:
+    base_url: Annotated[
+        str | None,
+        Option(metavar="URL", help="An OpenAI-compatible server to send text to, like http://localhost:8080/v1."),
+    ] = None
+    api_key_env: Annotated[
+        str | None,
+        Option(metavar="NAME", help=f"The environment variable that holds its key.  [default: {DEFAULT_KEY_VARIABLE}]"),
+    ] = None
+    concurrency: Annotated[int, Option(min=1, max=512, metavar="N", help="Requests under way at once.")] = (
+        Server.concurrency
+    )
+    requests_per_minute: Annotated[float | None, Option(min=0.01, metavar="N", help="Never send faster than this.")] = (
+        None
+    )
+    timeout: Annotated[float, Option(min=0.1, max=86400, metavar="SECONDS", help="How long to wait for one reply.")] = (
+        Server.timeout
+    )
+
+    def server(self) -> Server | None:
+        """None unless the user gave --base-url. Nothing in the environment names a server."""
+        if self.base_url is None:
+            return None
+        key = key_from_environment(self.api_key_env)
+        return Server(self.base_url, key, self.concurrency, self.requests_per_minute, self.timeout)
 
 
 def label_options(server: Server | None, llm: str | None, encoder: str | None, max_posts: int) -> LabelOptions:

@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
-from botkit.cli import console
+from botkit.cli import console, served
+from botkit.cli.groups import with_groups
 from botkit.cli.options import DEFAULT_SEED, Context, Inputs, Jobs, Name, Output, RejectsFile, Seed, listed
 from botkit.cli.pipes import connect
 from botkit.cli.runtime import runtime_with
@@ -16,7 +17,9 @@ from botkit.streams.jsonl import write_records
 _MOST_NOISE = 100
 
 
+@with_groups
 def run(
+    *,
     inputs: Inputs = None,
     output: Output = None,
     model: Annotated[Path | None, Option(metavar="DIR", help="A model that train, fuse or gnn saved.")] = None,
@@ -37,6 +40,7 @@ def run(
     seed: Seed = DEFAULT_SEED,
     name: Name = None,
     context: Context = False,
+    serving: served.ServerOptions,
     jobs: Jobs = None,
     rejects: RejectsFile = None,
 ) -> None:
@@ -49,7 +53,7 @@ def run(
       botkit stress features.npz --model model --camouflage 50% --only meta | botkit eval
     """
     with connect(inputs, output, rejects) as pipes:
-        runtime = runtime_with(jobs)
+        runtime = runtime_with(jobs, serving.server())
         if model is None:
             raise UsageError("name a model with --model DIR. `botkit fuse --save DIR` makes one")
         named = _levels("--noise", noise, _MOST_NOISE), _levels("--camouflage", camouflage, 1), listed(without)

@@ -91,6 +91,11 @@ class Evidence:
         ]
         return [judged[pattern] for pattern in pattern_of.ravel()]
 
+    def add(self, other: "Evidence") -> None:
+        """Count the accounts that another has judged, too."""
+        self._accounts += other._accounts
+        self._known.update(other._known)
+
     def warn_of_rare_fields(self) -> None:
         rare = [
             f"{source} ({self._known[source] / self._accounts:.0%} here, {relied.known:.0%} in training)"

@@ -2,23 +2,24 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
 from botkit.detectors.evidence import Evidence
 from botkit.detectors.method import method_named
-from botkit.detectors.model import Model
+from botkit.detectors.model import Manifest, Model
 from botkit.detectors.upstream import with_kept_upstream
 from botkit.errors import BotkitError
-from botkit.features.block import Runtime
+from botkit.features.block import Block, Runtime
 from botkit.features.blocks import build_blocks
 from botkit.features.embed import embed, embed_in_batches
 from botkit.features.reading import Examples
 from botkit.graphs.completion.options import COMMAND as COMPLETION
 from botkit.streams.features import NO_EDGES, Features
-from botkit.streams.scores import Score
+from botkit.streams.scores import Run, Score
 
 log = logging.getLogger(__name__)
 
@@ -33,21 +34,42 @@ def score(
     runtime: Runtime | None = None,
 ) -> Iterator[Score]:
     """A score for each account, in order. Bystanders are left out unless `context`, and synthetic accounts always."""
-    evidence = Evidence(model.manifest.reliance)
-    counts: Counter[str | None] = Counter()
-    platforms: set[str] = set()
-    for features in tables_for(examples, model, runtime or Runtime()):
-        rows = features.rows
-        chosen = np.flatnonzero((context | ~rows.context) & ~rows.synthetic)
-        counts["bystanders"] += 0 if context else int(rows.context.sum())
-        platforms.update(rows.platform[chosen])
-        for verdict in model.verdicts(features, chosen, {"seed": model.manifest.seed}, evidence, explain):
-            counts[verdict["prediction"]] += 1
-            counts["seen"] += "seen" in verdict
-            verdict["method"] = name or verdict["method"]
-            yield verdict
-    _report(counts, model, platforms - {""})
-    evidence.warn_of_rare_fields()
+    scorer = Scorer(model.manifest, name, context, explain)
+    yield from scorer.scores(model, tables_for(examples, model, runtime or Runtime()))
+    scorer.report(model)
+
+
+class Scorer:
+    """Scores tables, and keeps the counts that are reported at the end."""
+
+    def __init__(self, manifest: Manifest, name: str | None, context: bool, explain: bool) -> None:
+        self._name, self._context, self._explain = name, context, explain
+        self._evidence = Evidence(manifest.reliance)
+        self._counts: Counter[str | None] = Counter()
+        self._platforms: set[str] = set()
+
+    def scores(self, model: Model, tables: Iterable[Features]) -> Iterator[Score]:
+        counts, run = self._counts, Run(seed=model.manifest.seed)
+        for features in tables:
+            rows = features.rows
+            chosen = np.flatnonzero((self._context | ~rows.context) & ~rows.synthetic)
+            counts["bystanders"] += 0 if self._context else int(rows.context.sum())
+            self._platforms.update(rows.platform[chosen])
+            for verdict in model.verdicts(features, chosen, run, self._evidence, self._explain):
+                counts[verdict["prediction"]] += 1
+                counts["seen"] += "seen" in verdict
+                verdict["method"] = self._name or verdict["method"]
+                yield verdict
+
+    def add(self, other: Self) -> None:
+        """Count what another has scored, too."""
+        self._counts.update(other._counts)
+        self._platforms |= other._platforms
+        self._evidence.add(other._evidence)
+
+    def report(self, model: Model) -> None:
+        _report(self._counts, model, self._platforms - {""})
+        self._evidence.warn_of_rare_fields()
 
 
 def tables_for(examples: Examples, model: Model, runtime: Runtime, *, whole: bool = False) -> Iterable[Features]:
@@ -86,14 +108,24 @@ def _embedded(examples: Examples, model: Model, runtime: Runtime, whole: bool) -
                 "Give `score` the accounts, and it will complete them itself"
             )
         return [examples.only(recipe.blocks)]
-    blocks = build_blocks(with_kept_upstream(recipe, model.weights), replace(runtime, provenance=recipe.provenance))
-    if changed := [name for name, block in blocks.items() if block.recipe.names != recipe.blocks[name].names]:
-        raise BotkitError(f"the model's block {changed[0]} is not the one that this botkit makes. Upgrade botkit")
-    if method_named(model.manifest.detector).uses_graph or any(block.from_graph for block in blocks.values()):
+    blocks = blocks_for(model, runtime)
+    if reads_whole_graph(model, blocks):
         from botkit.graphs.completion.replay import completed_as
 
         return [embed(completed_as(recipe.provenance, examples, runtime.jobs, runtime.server), blocks)]
     return [embed(examples, blocks, with_edges=False)] if whole else embed_in_batches(examples, blocks)
+
+
+def blocks_for(model: Model, runtime: Runtime) -> Mapping[str, Block]:
+    recipe = model.manifest.recipe
+    blocks = build_blocks(with_kept_upstream(recipe, model.weights), replace(runtime, provenance=recipe.provenance))
+    if changed := [name for name, block in blocks.items() if block.recipe.names != recipe.blocks[name].names]:
+        raise BotkitError(f"the model's block {changed[0]} is not the one that this botkit makes. Upgrade botkit")
+    return blocks
+
+
+def reads_whole_graph(model: Model, blocks: Mapping[str, Block]) -> bool:
+    return method_named(model.manifest.detector).uses_graph or any(block.from_graph for block in blocks.values())
 
 
 def _needs_edges(model: Model) -> bool:

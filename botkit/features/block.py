@@ -1,16 +1,19 @@
 """The interface of a feature block. A block is one module with `build(options, runtime) -> Block`."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from botkit.language.server import Server
 from botkit.streams.accounts import Account
 from botkit.streams.batches import POSTS
 from botkit.streams.features import BlockRecipe, Edges, Matrix
 from botkit.streams.rows import Rows
+from botkit.streams.workers import available_cores
+
+if TYPE_CHECKING:
+    from botkit.streams.cluster import Cluster
 
 # Takes a description and a number of steps, and yields the function that advances by some steps.
 Progress = Callable[[str, int | None], AbstractContextManager[Callable[[int], None]]]
@@ -20,13 +23,9 @@ def _no_progress(description: str, total: int | None) -> AbstractContextManager[
     return nullcontext(lambda _: None)
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 @dataclass(frozen=True)
 class Runtime:
-    """How to do the work on this machine. None of it is kept in a recipe."""
+    """How to do the work. None of it is kept in a recipe."""
 
     jobs: int = field(default_factory=available_cores)
     # The one server that may be contacted.
@@ -34,6 +33,8 @@ class Runtime:
     progress: Progress = _no_progress
     # While a model is applied: what enrichers had noted on its training stream, for `Block.prepare` to redo.
     provenance: Mapping[str, Any] | None = None
+    # Where account-by-account work is done, if not on this machine's cores.
+    cluster: "Cluster | None" = None
 
     @property
     def base_url(self) -> str | None:
@@ -49,8 +50,8 @@ class Block:
     # One of these two: [accounts, columns] for a batch, each row from its own account alone; or for the whole graph.
     from_accounts: Callable[[Sequence[Account]], Matrix] | None = None
     from_graph: Callable[[Rows, Edges], Matrix] | None = None
-    # For each name in `recipe.texts`.
-    texts: Mapping[str, Callable[[Account], str | None]] = field(default_factory=dict)
+    # For each name in `recipe.texts`: the text of each account of a batch.
+    texts: Mapping[str, Callable[[Sequence[Account]], Iterable[str | None]]] = field(default_factory=dict)
     # Runs the enrichers that the block needs, on the accounts that lack their work or have it made differently.
     prepare: Callable[[Iterable[Account]], Iterable[Account]] | None = None
     # A batch ends once it has so many posts. A slow block asks for few, so that progress shows and is kept.

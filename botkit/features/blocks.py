@@ -20,6 +20,8 @@ BLOCKS = {
     "prompt": "prompt",
     "llm": "llm",
 }
+# The blocks that may hold a language model.
+_NEURAL = {"text", "prompt", "llm"}
 
 # Block names, each with the options that differ from its defaults.
 Wanted = Mapping[str, Mapping[str, Any]]
@@ -41,10 +43,27 @@ def with_options(names: Iterable[str], text: Mapping[str, Any], graph: Mapping[s
     return {name: {"text": text, "graph": graph}.get(name, {}) for name in wanted}
 
 
-def build_blocks(wanted: Wanted, runtime: Runtime) -> dict[str, Block]:
-    return {
+def is_neural(names: Iterable[str]) -> bool:
+    return not _NEURAL.isdisjoint(names)
+
+
+class Blocks(dict[str, Block]):
+    """Blocks that know where they are to run, and how a worker builds the same."""
+
+    def __init__(self, built: Mapping[str, Block], runtime: Runtime) -> None:
+        super().__init__(built)
+        self.runtime = runtime
+
+    @property
+    def pinned(self) -> Wanted:
+        return {name: block.recipe.options for name, block in self.items()}
+
+
+def build_blocks(wanted: Wanted, runtime: Runtime) -> Blocks:
+    built = {
         name: import_module(f"botkit.features.{BLOCKS[name]}").build(options, runtime)
         if name in BLOCKS
         else extra.build(name)
         for name, options in zip(blocks_named(wanted), wanted.values(), strict=True)
     }
+    return Blocks(built, runtime)

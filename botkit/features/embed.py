@@ -1,18 +1,37 @@
 """`embed`: accounts in, a feature table out."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from itertools import groupby
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from botkit.errors import BotkitError
-from botkit.features.block import Block
+from botkit.errors import BotkitError, UsageError
+from botkit.features.block import Block, Runtime
+from botkit.features.blocks import Blocks, Wanted, build_blocks, is_neural
 from botkit.graphs.edges import EdgeCollector
+from botkit.streams.account_stream import can_spread, run_stage
 from botkit.streams.accounts import Account
 from botkit.streams.batches import POSTS, batches
+from botkit.streams.chunked import Stage, Work
 from botkit.streams.features import Features, Recipe
 from botkit.streams.rows import Rows, objects
+
+_LINK_KEYS = ("id", "platform", "edges", "inferred_edges")
+
+
+class _Part(NamedTuple):
+    """All that is kept of a batch."""
+
+    # Without its recipe, which every part would repeat.
+    table: Features
+    # Each provenance that differs from the one before, with the first account that has it.
+    noted: list[tuple[str, dict[str, Any]]]
+    # The accounts as nodes, where a graph is wanted.
+    links: list[Account]
 
 
 def embed(accounts: Iterable[Account], blocks: Mapping[str, Block], *, with_edges: bool = True) -> Features:
@@ -21,11 +40,12 @@ def embed(accounts: Iterable[Account], blocks: Mapping[str, Block], *, with_edge
     collector = EdgeCollector() if with_edges or needs_graph else None
     provenance: dict[str, Any] = {}
     parts = []
-    for batch in _prepared(accounts, blocks):
-        _note_provenance(batch, provenance)
-        parts.append(_table(batch, blocks))
-        if collector:
-            collector.add(batch)
+    with closing(_parts(accounts, blocks, bool(collector))) as made:
+        for table, noted, links in made:
+            _note_provenance(noted, provenance)
+            parts.append(table)
+            if collector:
+                collector.add(links)
     if not parts:
         raise BotkitError("there are no accounts in the input")
     rows = Rows.joined([part.rows for part in parts])
@@ -39,7 +59,8 @@ def embed(accounts: Iterable[Account], blocks: Mapping[str, Block], *, with_edge
         for name, block in blocks.items()
     }
     texts = {name: np.concatenate([part.texts[name] for part in parts]) for name in parts[0].texts}
-    features = Features(rows, Recipe(parts[0].recipe.blocks, provenance), values, texts, edges)
+    recipe = Recipe({name: block.recipe for name, block in blocks.items()}, provenance)
+    features = Features(rows, recipe, values, texts, edges)
     if collector:
         features = replace(features, edges_inside=collector.share_inside())
     return replace(features, outside=collector.outside()) if collector and "graph" in blocks else features
@@ -48,6 +69,40 @@ def embed(accounts: Iterable[Account], blocks: Mapping[str, Block], *, with_edge
 def embed_in_batches(accounts: Iterable[Account], blocks: Mapping[str, Block]) -> Iterator[Features]:
     """A table for each batch, in constant memory. For blocks that do not need the graph."""
     return (_table(batch, blocks) for batch in _prepared(accounts, blocks))
+
+
+def _parts(accounts: Iterable[Account], blocks: Mapping[str, Block], linked: bool) -> Generator[_Part, None, None]:
+    if not isinstance(blocks, Blocks) or not can_spread(accounts, is_neural(blocks), blocks.runtime.cluster):
+        yield from _parts_here(blocks, linked, accounts)
+        return
+    runtime = blocks.runtime
+    if "prompt" in blocks and runtime.provenance is None:
+        raise UsageError("the block prompt follows the stream's first account, so it is made without --engine ray")
+    build = partial(_work_from, blocks.pinned, runtime.provenance, linked)
+    stage = Stage(build, _work_with(blocks, linked), neural=is_neural(blocks))
+    with closing(run_stage(stage, accounts, runtime.jobs, runtime.cluster)) as results:
+        for parts in results:
+            yield from parts
+
+
+def _work_from(wanted: Wanted, provenance: Mapping[str, Any] | None, linked: bool) -> Work[list[_Part]]:
+    return _work_with(build_blocks(wanted, Runtime(1, provenance=provenance)), linked)
+
+
+def _work_with(blocks: Mapping[str, Block], linked: bool) -> Work[list[_Part]]:
+    return lambda accounts: list(_parts_here(blocks, linked, accounts))
+
+
+def _parts_here(blocks: Mapping[str, Block], linked: bool, accounts: Iterable[Account]) -> Iterator[_Part]:
+    for batch in _prepared(accounts, blocks):
+        runs = groupby(batch, lambda account: account.get("provenance"))
+        noted = [(next(alike)["id"], provenance) for provenance, alike in runs if provenance]
+        links = list(map(_as_node, batch)) if linked else []
+        yield _Part(replace(_table(batch, blocks), recipe=Recipe({})), noted, links)
+
+
+def _as_node(account: Mapping[str, Any]) -> Account:
+    return cast(Account, {key: account[key] for key in _LINK_KEYS if key in account})
 
 
 def _prepared(accounts: Iterable[Account], blocks: Mapping[str, Block]) -> Iterator[list[Account]]:
@@ -61,15 +116,15 @@ def _table(batch: Sequence[Account], blocks: Mapping[str, Block]) -> Features:
         Rows.of(batch),
         Recipe({name: block.recipe for name, block in blocks.items()}),
         {name: block.from_accounts(batch) for name, block in blocks.items() if block.from_accounts},
-        {name: objects(list(map(text, batch))) for block in blocks.values() for name, text in block.texts.items()},
+        {name: objects(list(text(batch))) for block in blocks.values() for name, text in block.texts.items()},
     )
 
 
-def _note_provenance(batch: Sequence[Account], provenance: dict[str, Any]) -> None:
-    for account in batch:
-        for command, noted in account.get("provenance", {}).items():
-            if provenance.setdefault(command, noted) != noted:
+def _note_provenance(noted: Iterable[tuple[str, dict[str, Any]]], provenance: dict[str, Any]) -> None:
+    for account_id, commands in noted:
+        for command, options in commands.items():
+            if provenance.setdefault(command, options) != options:
                 raise BotkitError(
-                    f"the stream mixes recipes: account {account['id']} went through `{command}` with other options "
+                    f"the stream mixes recipes: account {account_id} went through `{command}` with other options "
                     f"than those before it. Run `botkit {command}` again on the whole stream"
                 )

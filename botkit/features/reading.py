@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 
 from botkit.errors import BotkitError
-from botkit.streams.accounts import Account, accounts_in
+from botkit.streams.account_stream import AccountStream, Counted
+from botkit.streams.accounts import Account
 from botkit.streams.features import Features
 from botkit.streams.inputs import Input, PathLike, is_zip, open_inputs
 from botkit.streams.npz import read_features
@@ -20,11 +21,11 @@ def read_examples(
     counted: Callable[[Iterable[Account], str], Iterable[Account]] | None = None,
 ) -> Examples:
     """JSONL or NPZ, as the content shows, from the files or else from stdin. `counted` may show progress."""
-    examples = examples_in(open_inputs(paths), len(paths), rejects)
-    return counted(examples, "reading accounts") if counted and not isinstance(examples, Features) else examples
+    shown: Counted = (lambda items: counted(items, "reading accounts")) if counted else iter
+    return examples_in(open_inputs(paths), len(paths), rejects, shown)
 
 
-def examples_in(inputs: Iterator[Input], files: int, rejects: Rejects | None) -> Examples:
+def examples_in(inputs: Iterator[Input], files: int, rejects: Rejects | None, counted: Counted = iter) -> Examples:
     first = next(inputs)
     if is_zip(first):
         if files > 1:
@@ -32,4 +33,4 @@ def examples_in(inputs: Iterator[Input], files: int, rejects: Rejects | None) ->
         return read_features(first)
     if is_scores(first):
         raise BotkitError(f"{first.name} holds scores, not accounts. Give the stream that they were made from")
-    return accounts_in(chain([first], inputs), rejects)
+    return AccountStream(chain([first], inputs), rejects, counted)

@@ -1,10 +1,12 @@
 """Embeds with those of some blocks that the input supports: what a command does when --with is not given."""
 
 import logging
+import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from itertools import chain
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -14,15 +16,29 @@ from botkit.features.blocks import Wanted, build_blocks
 from botkit.features.embed import embed
 from botkit.features.text import own_texts
 from botkit.streams import jsonl
+from botkit.streams.account_stream import AccountStream
 from botkit.streams.accounts import Account
 from botkit.streams.features import Features
 
 log = logging.getLogger(__name__)
 
-# For the blocks that are costly even to start: whether an account has what they are made from.
-_FEEDS: dict[str, Callable[[Account], bool]] = {
-    "text": lambda account: any(own_texts(account)),
-    "graph": lambda account: any(chain(account.get("edges", {}).values(), account.get("inferred_edges", {}).values())),
+
+class _Feed(NamedTuple):
+    """What a block is made from."""
+
+    in_account: Callable[[Account], bool]
+    # Lines without this need no parsing. JSON may spell a key's letters as escapes.
+    in_bytes: re.Pattern[bytes]
+
+
+def _has_edges(account: Account) -> bool:
+    return any(chain(account.get("edges", {}).values(), account.get("inferred_edges", {}).values()))
+
+
+# For the blocks that are costly even to start.
+_FEEDS = {
+    "text": _Feed(lambda account: any(own_texts(account)), re.compile(rb'text"|\\u00[67]')),
+    "graph": _Feed(_has_edges, re.compile(rb'edges"|\\u00[67]')),
 }
 
 
@@ -30,15 +46,18 @@ def embed_supported(
     accounts: Iterable[Account], candidates: Wanted, runtime: Runtime, *, with_edges: bool = True
 ) -> Features:
     """Without the blocks of which no account has a value. The one account that has may be the last in the stream."""
-    rest, unfed, read = iter(accounts), _FEEDS.keys() & candidates, 0
-    with tempfile.TemporaryFile() as spool:
-        while unfed and (account := next(rest, None)):
-            jsonl.write_records([account], spool)
-            unfed, read = {name for name in unfed if not _FEEDS[name](account)}, read + 1
-        spool.seek(0)
+    unfed = _FEEDS.keys() & candidates
+    with ExitStack() as stack:
+        if isinstance(accounts, AccountStream) and accounts.unparsed:
+            early = accounts.preview(lambda data: any(_FEEDS[name].in_bytes.search(data) for name in unfed))
+            _look_for(unfed, early)
+        else:
+            rest, spool = iter(accounts), stack.enter_context(tempfile.TemporaryFile())
+            _look_for(unfed, _spooled(rest, spool))
+            spool.seek(0)
+            accounts = chain(map(jsonl.decode, spool), rest)
         blocks = build_blocks({name: options for name, options in candidates.items() if name not in unfed}, runtime)
-        whole = _counted(spool, read, runtime) if unfed else chain(map(jsonl.decode, spool), rest)
-        features = embed(whole, blocks, with_edges=with_edges)
+        features = embed(accounts, blocks, with_edges=with_edges)
     kept = [name for name, values in features.blocks.items() if not np.isnan(values).all()]
     if not kept:
         raise BotkitError(
@@ -50,9 +69,13 @@ def embed_supported(
     return features.only(kept)
 
 
-def _counted(spool: IO[bytes], total: int, runtime: Runtime) -> Iterator[Account]:
-    """The input's own bar ended with the input."""
-    with runtime.progress("embedding", total) as advance:
-        for line in spool:
-            yield jsonl.decode(line)
-            advance(1)
+def _look_for(unfed: set[str], accounts: Iterator[Account]) -> None:
+    """Take out of `unfed` each block that some account feeds, and read no further than that needs."""
+    while unfed and (account := next(accounts, None)):
+        unfed -= {name for name in unfed if _FEEDS[name].in_account(account)}
+
+
+def _spooled(accounts: Iterable[Account], spool: IO[bytes]) -> Iterator[Account]:
+    for account in accounts:
+        jsonl.write_records([account], spool)
+        yield account

@@ -1,7 +1,6 @@
 """Labels a stream of accounts by their posts, with a local or a served model, and never the same posts twice."""
 
 import logging
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
@@ -21,7 +20,9 @@ from botkit.language.result_cache import ResultCache, cache_key
 from botkit.language.server import Server
 from botkit.streams import jsonl
 from botkit.streams.accounts import Account
+from botkit.streams.chunked import once
 from botkit.streams.extras import require_extra
+from botkit.streams.workers import available_cores
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +103,7 @@ class Labelling:
                     return (account, Outcome(len(posts), labels, cached=True)), None
                 return (account, None), Job(key, partial(_work_out, labeller(), posts, results, key))
 
-            workers = self.server.concurrency if self._served and self.server else self.jobs or os.cpu_count() or 1
+            workers = self.server.concurrency if self._served and self.server else self.jobs or available_cores()
             done = in_order(map(plan, accounts), workers, abandon=self._served)
             with closing(done):
                 yield from _unless_hopeless((account, known or new) for (account, known), new in done)
@@ -130,7 +131,7 @@ class Labelling:
 
     @cached_property
     def _pretrained(self) -> Pretrained:
-        return locate(self.options.model, self.options.revision)
+        return once(self.options, partial(locate, self.options.model, self.options.revision))
 
     @cached_property
     def _method(self) -> str:
@@ -153,14 +154,17 @@ class Labelling:
 
     def _labeller(self) -> Labeller:
         if not self._served:
-            pretrained = self._pretrained
-            from botkit.language.local_labels import LocalLabeller
-
-            return LocalLabeller(self.task, pretrained)
+            return once(self._method, self._local_labeller)
         if self.server is None:
             raise UsageError(f"the model {self.options.model} runs on a server. Name the server with --base-url")
         log.info("sending posts to %s at %s", self.options.model, self.server.host)
         return served_labels.ServedLabeller(self.task.scheme, self.server, self.options.model)
+
+    def _local_labeller(self) -> Labeller:
+        pretrained = self._pretrained
+        from botkit.language.local_labels import LocalLabeller
+
+        return LocalLabeller(self.task, pretrained)
 
 
 def _work_out(labeller: Labeller, posts: Sequence[str], results: ResultCache, key: bytes) -> Outcome:

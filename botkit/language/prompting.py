@@ -1,9 +1,10 @@
 """Brings a stream to the prompts that a language model needs, running `summarize` and `render` where it must."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
-from itertools import chain
+from itertools import chain, tee
 from typing import Any, TypeVar
 
 import msgspec
@@ -16,6 +17,7 @@ from botkit.language.render import render
 from botkit.language.server import Server
 from botkit.language.summarize import summarize, summary_task
 from botkit.streams.accounts import Account
+from botkit.streams.chunked import conclude
 
 log = logging.getLogger(__name__)
 
@@ -78,14 +80,10 @@ def _rendered_alike(accounts: Iterable[Account], recipe: Any) -> Iterator[Accoun
 def _noting_changes(accounts: Iterable[Account], options: RenderOptions) -> Iterator[Account]:
     """A model must be able to make its prompts again, so a `prompt` is never taken on trust."""
     changed = 0
-
-    def compared(account: Account) -> Account:
-        nonlocal changed
-        changed += "prompt" in account and account["prompt"] != prompter.prompt(account)
-        return account
-
-    prompter = Prompter(options)
-    yield from render(map(compared, accounts), options)
+    given, to_render = tee(accounts)
+    for rendered in render(to_render, options):
+        changed += next(given).get("prompt", rendered["prompt"]) != rendered["prompt"]
+        yield rendered
     if changed:
         log.warning(
             "%s account(s) came with another prompt, which is not used. Your own wording goes in --template FILE",
@@ -131,5 +129,9 @@ def _without_stale(accounts: Iterable[Account], recipe: Any) -> Iterator[Account
             del account["summary"]
             account["provenance"] = {command: noted for command, noted in provenance.items() if command != "summarize"}
         yield account
-    if lost:
+    conclude(_warn_of_lost, Counter(lost=lost))
+
+
+def _warn_of_lost(counts: Counter[str]) -> None:
+    if lost := counts["lost"]:
         log.warning("%s summaries were not made as the model's were and cannot be redone, so are not used", f"{lost:,}")

@@ -4,7 +4,7 @@ import logging
 import tomllib
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Mapping
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from typing import cast
 
@@ -14,6 +14,8 @@ from botkit.language.categories import SUMMARY, Task
 from botkit.language.labelling import Estimate, Labelling
 from botkit.language.prompts import has_summary
 from botkit.streams.accounts import Account, Summary
+from botkit.streams.chunked import Stage, conclude
+from botkit.streams.jsonl import encode_lines
 
 log = logging.getLogger(__name__)
 
@@ -46,16 +48,16 @@ def summarize(
 
     With `keep`, a summary that was made in the same way is kept, so that a recipe is replayed only where needed.
     """
-    passed = made = cached = 0
+    counts: Counter[str] = Counter()
     failures: Counter[str] = Counter()
     for account, outcome in labelling.label(accounts, _wanted(labelling, context, keep)):
         if outcome is None:
-            passed += 1
+            counts["passed"] += 1
             yield account
             continue
         if outcome.labels:
-            made += 1
-            cached += outcome.cached
+            counts["made"] += 1
+            counts["cached"] += outcome.cached
         else:
             failures[outcome.error] += 1
         recipe = labelling.recipe
@@ -63,9 +65,26 @@ def summarize(
         summary = {**found, "model": recipe.model, "posts": outcome.posts}
         provenance = {**account.get("provenance", {}), "summarize": msgspec.to_builtins(recipe)}
         yield {**account, "summary": cast(Summary, summary), "provenance": provenance}
-    log.info(
-        "summarised %s account(s), %s from the cache; %s needed no summary", *map("{:,}".format, (made, cached, passed))
-    )
+    conclude(_report, counts)
+    conclude(_report_failures, failures)
+
+
+def summary_stage(labelling: Labelling, *, context: bool = False, keep: bool = False) -> Stage[bytes]:
+    """The lines of `summarize`, with the revision of the local model that this machine has."""
+    pinned = Labelling(labelling.task, labelling.recipe, jobs=1, cached=labelling.cached)
+    return Stage.of(partial(_lines, pinned, context, keep), neural=True)
+
+
+def _lines(labelling: Labelling, context: bool, keep: bool, accounts: list[Account]) -> bytes:
+    return encode_lines(summarize(accounts, labelling, context=context, keep=keep))
+
+
+def _report(counts: Counter[str]) -> None:
+    figures = (f"{counts[key]:,}" for key in ("made", "cached", "passed"))
+    log.info("summarised %s account(s), %s from the cache; %s needed no summary", *figures)
+
+
+def _report_failures(failures: Counter[str]) -> None:
     if failures:
         causes = "; ".join(f"{count:,} × {cause}" for cause, count in failures.most_common(3))
         log.warning(

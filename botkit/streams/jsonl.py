@@ -3,7 +3,8 @@
 import codecs
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from typing import IO, Any, TypeVar
@@ -26,6 +27,7 @@ _LINE_OR_NOTHING = re.compile(rb"(?m)^(\xef\xbb\xbf)?[ \t]*\{|\A(\xef\xbb\xbf)?\
 LENIENT = json.JSONDecoder(parse_constant=lambda _: None)
 _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder().encode
+_encode_lines = msgspec.json.Encoder().encode_lines
 
 
 def decode(line: bytes) -> Any:
@@ -152,6 +154,21 @@ def read_records(opened: Input, check: Callable[[Any], T], rejects: Rejects | No
 
 def empty_input(name: str) -> BotkitError:
     return BotkitError(f"{name} is empty. Check the file, or the command that wrote it")
+
+
+def encode_lines(records: Iterable[Mapping[str, Any]]) -> bytes:
+    records = list(records)
+    try:
+        return _encode_lines(records)
+    except UnicodeEncodeError:
+        return b"".join(encode(record) + b"\n" for record in records)
+
+
+def write_lines(lines: Generator[bytes, None, None], file: IO[bytes]) -> None:
+    """Whatever makes them is stopped as soon as they cannot be written."""
+    with closing(lines):
+        for some in lines:
+            file.write(some)
 
 
 def write_records(records: Iterable[Mapping[str, Any]], file: IO[bytes]) -> None:

@@ -124,14 +124,19 @@ def _serve(work: Callable[[Any], Any], requests: IO[bytes], replies: IO[bytes], 
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     # The next command must see its input end when the parent ends, and no library may print into it.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    use_one_thread()
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    while True:
+        _send(answer(work, pickle.load(requests)), replies)
+
+
+def use_one_thread() -> None:
+    """In the numerical libraries that are loaded, and in those that will be."""
     os.environ.update(_ONE_THREAD)
     if "numpy" in sys.modules:
         from threadpoolctl import threadpool_limits
 
         threadpool_limits(1)
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
-    while True:
-        _send(answer(work, pickle.load(requests)), replies)
 
 
 def _end_with(parent: int) -> NoReturn:

@@ -15,6 +15,9 @@ from botkit.streams.workers import CHUNK_BYTES, Chunk, chunks, in_parallel
 T = TypeVar("T")
 R = TypeVar("R")
 
+# An ordered map, such as `in_parallel`.
+Engine = Callable[[Callable[[Any], Any], Iterable[Any]], Generator[Any, None, None]]
+
 
 @dataclass
 class _Done(Generic[R]):
@@ -48,7 +51,12 @@ def _do(check: Callable[[Any], T], work: Callable[[list[T]], R], lenient: bool, 
     return done
 
 
-def _chunks_of(inputs: Iterable[Input], size: int) -> Iterator[Chunk]:
+def records_in(chunk: Chunk, check: Callable[[Any], T]) -> Iterator[T]:
+    """Without a word of the malformed ones."""
+    return jsonl.checked(chunk.lines(), check, lambda _: None)
+
+
+def chunks_of(inputs: Iterable[Input], size: int) -> Iterator[Chunk]:
     for opened in inputs:
         jsonl.check_start(opened)
         yield from chunks(opened, size)
@@ -63,10 +71,14 @@ def map_records(
     size: int = CHUNK_BYTES,
 ) -> Generator[R, None, None]:
     """`work`'s result for each chunk that has records. Workers parse and `check` them, so both must pickle."""
-    rejects = rejects or Rejects()
+    return map_chunks(chunks_of(inputs, size), check, work, rejects or Rejects(), partial(in_parallel, jobs=jobs))
+
+
+def map_chunks(
+    cut: Iterable[Chunk], check: Callable[[Any], T], work: Callable[[list[T]], R], rejects: Rejects, engine: Engine
+) -> Generator[R, None, None]:
     reading = jsonl.Reading(rejects)
-    do = partial(_do, check, work, rejects.file is not None)
-    with closing(in_parallel(do, _chunks_of(inputs, size), jobs)) as results:
+    with closing(engine(partial(_do, check, work, rejects.file is not None), cut)) as results:
         for done in results:
             if done.records:
                 reading.used = True

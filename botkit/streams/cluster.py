@@ -1,0 +1,133 @@
+"""`workers.in_parallel` on many machines, through Ray Data."""
+
+import logging
+import pickle
+import socket
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
+from typing import Any, TypeVar
+
+import botkit
+from botkit.errors import BotkitError
+from botkit.streams.answers import Answer, answer
+from botkit.streams.extras import require_extra
+from botkit.streams.processes import use_one_thread
+from botkit.streams.ray_session import check_address, first_line, session
+from botkit.streams.workers import available_cores
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Ray Data cannot read a pipe, so input is put into its store this much at a time. Workers start afresh for each lot.
+_LOT_BYTES = 2 << 30
+# A chunk that kills every worker that it is given to must not be tried for ever.
+_RETRIES = 4
+_COLUMN = "pickled"
+
+
+class Cluster(ExitStack):
+    """The Ray cluster at `address`, or else a private one on this machine. It is joined when there is work for it.
+
+    It has a worker for each core, or for each GPU when the work is neural, and at most `jobs`.
+    """
+
+    def __init__(self, address: str | None = None, jobs: int | None = None) -> None:
+        super().__init__()
+        require_extra("ray", "--engine ray", "ray")
+        if address is not None:
+            check_address(address)
+        self._address, self._jobs, self._joined = address, jobs, False
+
+    def map(self, work: Callable[[T], R], items: Iterable[T], neural: bool = False) -> Generator[R, None, None]:
+        """`map(work, items)`. An item is held until its result is in, so a lost worker's items are done again."""
+        if not self._joined:
+            self.enter_context(session(self._address, self._jobs or available_cores()))
+            self._joined = True
+        said: set[tuple[str, int, str]] = set()
+        for lot in _lots(items):
+            with closing(self._answers(work, lot, neural)) as answers:
+                for found in answers:
+                    # Each worker would repeat the others.
+                    found.notes = [note for note in found.notes if note not in said]
+                    said.update(found.notes)
+                    yield found.taken()
+
+    def _answers(self, work: Callable[[T], R], lot: list[Any], neural: bool) -> Generator[Answer[R], None, None]:
+        import ray.data
+        from ray.exceptions import RayError
+
+        resources = ray.cluster_resources()
+        on_gpus = neural and resources.get("GPU", 0) >= 1
+        workers = min(int(resources.get("GPU" if on_gpus else "CPU", 0)), self._jobs or len(lot), len(lot))
+        if not workers:
+            raise BotkitError("the Ray cluster offers no cores. Add a node with `ray start --address`")
+        log.info("giving %s chunk(s) to %s Ray worker(s)%s", f"{len(lot):,}", workers, " on GPUs" * on_gpus)
+        settings = ray.data.DataContext.get_current()
+        settings.execution_options.preserve_order = True
+        settings.enable_progress_bars = False
+        try:
+            done = ray.data.from_arrow_refs(lot).map_batches(
+                _Actor,
+                fn_constructor_args=(pickle.dumps(work), botkit.__version__),
+                compute=ray.data.ActorPoolStrategy(size=workers),
+                batch_size=None,
+                batch_format="pyarrow",
+                num_cpus=1,
+                num_gpus=int(on_gpus),
+                max_task_retries=_RETRIES,
+            )
+            for table in done.iter_batches(batch_size=None, batch_format="pyarrow"):
+                yield from (pickle.loads(cell.as_buffer()) for cell in table[_COLUMN])
+        except RayError as error:
+            raise BotkitError(
+                f"the Ray cluster failed: {first_line(error)}. "
+                "Check that each node has botkit, and the memory for its workers (--jobs N starts fewer)"
+            ) from error
+
+
+def _lots(items: Iterable[object]) -> Iterator[list[Any]]:
+    import ray
+
+    lot: list[Any] = []
+    size = 0
+    try:
+        for item in items:
+            table = _table([item])
+            lot.append(ray.put(table))
+            if (size := size + table.nbytes) >= _LOT_BYTES:
+                yield lot
+                lot, size = [], 0
+    except BotkitError:
+        # What was read before the input failed comes first, and may hold an earlier error.
+        if lot:
+            yield lot
+        raise
+    if lot:
+        yield lot
+
+
+def _table(values: list[object]) -> Any:
+    import pyarrow as pa
+
+    return pa.table({_COLUMN: pa.array(map(pickle.dumps, values), pa.large_binary())})
+
+
+class _Actor:
+    def __init__(self, work: bytes, version: str) -> None:
+        use_one_thread()
+        self._work: Any = pickle.loads(work) if version == botkit.__version__ else _refuse
+
+    def __call__(self, table: Any) -> Any:
+        return _table([answer(self._do, cell.as_py()) for cell in table[_COLUMN]])
+
+    def _do(self, item: bytes) -> Any:
+        try:
+            return self._work(pickle.loads(item))
+        except BotkitError as error:
+            raise type(error)(f"on the Ray node {socket.gethostname()}: {error}") from error
+
+
+def _refuse(item: object) -> None:
+    raise BotkitError(f"botkit is at version {botkit.__version__} here. Install the same version on every node")
