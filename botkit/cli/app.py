@@ -1,6 +1,5 @@
 """The `botkit` command. Subcommands import their heavy libraries only when they run."""
 
-import os
 import sys
 import traceback
 from collections.abc import Callable
@@ -11,6 +10,7 @@ import typer
 
 from botkit import __version__
 from botkit.cli import console, failures
+from botkit.cli.listing import module_of, summary_of
 from botkit.cli.options import Debug, Quiet
 from botkit.cli.signatures import with_options_of
 
@@ -77,9 +77,6 @@ def as_command(name: str, run: Callable[..., None]) -> Callable[..., None]:
         console.start(name, quiet or given_first["quiet"])
         try:
             run(**options)
-        except BrokenPipeError:
-            # The reader has what it wanted, as with `| head`.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except (Exception, KeyboardInterrupt) as error:
             if debug or given_first["debug"]:
                 traceback.print_exc()
@@ -91,10 +88,15 @@ def as_command(name: str, run: Callable[..., None]) -> Callable[..., None]:
 
 def add_commands(names: list[str]) -> None:
     for name in names:
-        app.command(name)(as_command(name, import_module(f"botkit.cli.{name.replace('-', '_')}").run))
+        app.command(name)(as_command(name, import_module(f"botkit.cli.{module_of(name)}").run))
 
 
 def main() -> None:
     failures.unwind_on_sigterm()
-    add_commands([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)
+    for name in [name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS:
+        if name in sys.argv[1:]:
+            add_commands([name])
+        else:
+            # It cannot be the one to run, so it is only listed.
+            app.command(name, short_help=summary_of(name))(lambda: None)
     app(prog_name="botkit")

@@ -1,9 +1,11 @@
 import os
 import re
+from importlib import import_module
 from pathlib import Path
 
 from botkit import __version__
 from botkit.cli.app import COMMANDS
+from botkit.cli.listing import module_of
 from botkit.sources.simulation.corpus import simulate
 from botkit.streams.accounts import check_account
 from tests.running import DATA, botkit, needs_data, shell
@@ -19,6 +21,19 @@ def test_help_lists_every_command_and_imports_no_numerical_library():
     assert all(f"\n  {name} " in shown for name in COMMANDS)
     assert "typer" in imported
     assert not imported & {"numpy", "scipy", "sklearn", "catboost", "pandas", "pyarrow", "torch", "igraph"}
+
+
+def test_help_imports_no_command_and_gives_each_one_s_own_summary():
+    shown = botkit("--help", env={**os.environ, "PYTHONVERBOSE": "1"})
+    assert "import 'botkit.cli.app'" in shown.stderr
+    for name in COMMANDS:
+        module = f"botkit.cli.{module_of(name)}"
+        assert f"import '{module}'" not in shown.stderr
+        assert f" {name} {import_module(module).run.__doc__.splitlines()[0]}" in " ".join(shown.stdout.decode().split())
+
+
+def test_a_command_runs_after_options_of_botkit_itself():
+    assert len(botkit("--quiet", "--debug", "demo", "--emit", "--accounts", 3).records) == 3
 
 
 def test_version():
