@@ -1,5 +1,6 @@
 """botkit eval"""
 
+import gc
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, cast
@@ -40,6 +41,8 @@ def run(
     paths = inputs or [Path("-")]
     with connect([*paths, *(labels or [])], output, rejects) as pipes:
         runtime_with(None)
+        # Scores hold no cycles, and each search for one would pass over all that were read.
+        gc.disable()
 
         from botkit.evaluation.evaluate import evaluate
 

@@ -9,10 +9,11 @@ import numpy as np
 from botkit.detectors.method import Floats
 from botkit.detectors.policy import Policy
 from botkit.evaluation import metrics
-from botkit.evaluation.gathering import Gathered, Verdict, gather
+from botkit.evaluation.gathering import Gathered, gather
 from botkit.evaluation.groups import ALL, MEAN, by_dataset, pooled, regrouped, scored
 from botkit.evaluation.lines import intervals, named
 from botkit.evaluation.paired import paired_lines
+from botkit.evaluation.verdicts import Verdicts
 from botkit.streams.accounts import Identity, Label
 from botkit.streams.scores import Score
 
@@ -69,7 +70,7 @@ def evaluate_gathered(
             yield whose | {"dataset": dataset} | _line(per_seed, prevalence)
 
 
-def _figures(verdicts: Sequence[Verdict], seed: int, prevalence: float | None) -> _Figures:
+def _figures(verdicts: Verdicts, seed: int, prevalence: float | None) -> _Figures:
     outcomes = scored(verdicts)
     values = metrics.measure(outcomes)
     drawn = metrics.replicates(outcomes, values, metrics.draws_for(outcomes, seed))

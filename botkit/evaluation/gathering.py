@@ -1,25 +1,21 @@
 """Decides which scores are judged, and as whose."""
 
 import logging
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from botkit.errors import BotkitError
+from botkit.evaluation.reconciling import reconciled, with_accounts
 from botkit.evaluation.sharing import keep_shared
-from botkit.streams.accounts import Identity, Label
+from botkit.evaluation.verdicts import Tally, Verdicts, firsts, numbered
+from botkit.streams.accounts import Identity, Label, identity
+from botkit.streams.rows import UNKNOWN
 from botkit.streams.scores import Score
 
 log = logging.getLogger(__name__)
-
-
-class Verdict(NamedTuple):
-    account: Identity
-    label: Label | None
-    datasets: tuple[str, ...]
-    score: float | None
-    flagged: bool
-    left_out: str
 
 
 class Contender(NamedTuple):
@@ -44,26 +40,30 @@ class _Source(NamedTuple):
 
 
 # For each contender, the verdicts of each seed.
-Gathered = dict[Contender, dict[int | None, list[Verdict]]]
+Gathered = dict[Contender, dict[int | None, Verdicts]]
 
 
 def gather(
     files: Mapping[str, Iterable[Score]], labels: Mapping[Identity, Label] | None, threshold: float | None
 ) -> Gathered:
     by_source, seen = _read(files, threshold)
-    gathered: Gathered = {}
+    runs: dict[Contender, dict[int | None, list[Verdicts]]] = {}
     for source, contender in _told_apart(by_source).items():
-        gathered.setdefault(contender, {}).setdefault(source.origin.seed, []).extend(by_source[source])
-    runs = [verdicts for seeds in gathered.values() for verdicts in seeds.values()]
-    if labels is not None or len(gathered) > 1:
-        _share_what_is_known(runs, labels)
-    unlabelled = {verdict.account for verdicts in runs for verdict in verdicts if not verdict.label}
-    for verdicts in runs:
-        verdicts[:] = _once_each([verdict for verdict in verdicts if verdict.label])
-    for count, what in ((len(seen), "that the model learnt from"), (len(unlabelled), "without a label")):
+        runs.setdefault(contender, {}).setdefault(source.origin.seed, []).append(by_source[source])
+    parts = [part for seeds in runs.values() for run in seeds.values() for part in run]
+    everyone = Verdicts.joined(parts or [Verdicts.of(Tally(), "")])
+    everyone = reconciled(everyone, labels) if labels is not None or len(runs) > 1 else with_accounts(everyone)
+    gathered: Gathered = {contender: {} for contender in runs}
+    end = 0
+    for contender, seeds in runs.items():
+        for seed, run in seeds.items():
+            verdicts = everyone.take(slice(end, end := end + sum(map(len, run))))
+            gathered[contender][seed] = _once_each(verdicts.take(verdicts.label != UNKNOWN))
+    unlabelled = len(np.unique(everyone.account[everyone.label == UNKNOWN]))
+    for count, what in ((len(seen), "that the model learnt from"), (unlabelled, "without a label")):
         if count:
             log.info("left out %s accounts %s", f"{count:,}", what)
-    if not any(runs):
+    if (everyone.label == UNKNOWN).all():
         if unlabelled or not seen:
             raise BotkitError("no score can be judged: no account has a label. Give them with --labels FILE")
         raise BotkitError("no score can be judged: the model learnt from every account. Score others, or use --folds")
@@ -82,20 +82,27 @@ def is_flagged(record: Score, threshold: float | None = None) -> bool:
 
 def _read(
     files: Mapping[str, Iterable[Score]], threshold: float | None
-) -> tuple[dict[_Source, list[Verdict]], set[Identity]]:
-    by_source: defaultdict[tuple[object, ...], list[Verdict]] = defaultdict(list)
+) -> tuple[dict[_Source, Verdicts], set[Identity]]:
+    tallies: defaultdict[_Source, Tally] = defaultdict(Tally)
     seen = set()
     for file, scores in files.items():
+        last_marks = None
         for record in scores:
-            account, origin = (record.get("platform", ""), record["id"]), origin_of(record)
-            verdicts = by_source[file, (record.get("method", file), record.get("run", {}).get("condition", "")), origin]
-            if record.get("seen"):
-                seen.add(account)
+            get: Callable[..., Any] = record.get
+            # Scores come in long runs from one source, so it is looked up only where one of its fields changes.
+            marks = get("method"), get("run"), get("model"), get("threshold"), get("setup")
+            if marks != last_marks:
+                contender = Contender(get("method", file), get("run", {}).get("condition", ""))
+                tally, last_marks = tallies[_Source(file, contender, origin_of(record))], marks
+            if get("seen"):
+                seen.add(identity(record))
                 continue
             flagged = is_flagged(record, threshold)
-            datasets = (record.get("dataset", ""), *record.get("also_in", ()))
-            verdicts.append(Verdict(account, record.get("label"), datasets, record["score"], flagged, origin.left_out))
-    return {_Source._make(key): verdicts for key, verdicts in by_source.items()}, seen
+            kind = get("platform", ""), get("label"), flagged, get("dataset", ""), *get("also_in", ())
+            tally.ids.append(record["id"])
+            tally.scores.append(record["score"])
+            tally.kinds.append(tally.numbers[kind])
+    return {source: Verdicts.of(tally, source.origin.left_out) for source, tally in tallies.items()}, seen
 
 
 def origin_of(record: Score) -> Origin:
@@ -115,7 +122,7 @@ def _told_apart(sources: Iterable[_Source]) -> dict[_Source, Contender]:
     """Different models under one name are never pooled: each takes its file's name too."""
     namesakes: defaultdict[Contender, list[_Source]] = defaultdict(list)
     for source in sources:
-        namesakes[Contender(*source.contender)].append(source)
+        namesakes[source.contender].append(source)
     named: dict[_Source, Contender] = {}
     for (method, condition), group in namesakes.items():
         if are_one_experiment({source.origin for source in group}):
@@ -131,52 +138,16 @@ def _told_apart(sources: Iterable[_Source]) -> dict[_Source, Contender]:
     return named
 
 
-def _share_what_is_known(runs: list[list[Verdict]], labels: Mapping[Identity, Label] | None) -> None:
-    """An outside method's file may have ids alone. Their platforms, datasets and labels come from the other files."""
-    platforms: defaultdict[str, set[str]] = defaultdict(set)
-    for platform, name in (*(verdict.account for verdicts in runs for verdict in verdicts), *(labels or ())):
-        if platform:
-            platforms[name].add(platform)
-
-    def placed(account: Identity) -> Identity:
-        if account[0] or not (candidates := platforms.get(account[1])):
-            return account
-        if len(candidates) > 1:
-            raise BotkitError(f"the id {account[1]} is an account on several platforms. Add a platform column")
-        return next(iter(candidates)), account[1]
-
-    given = None if labels is None else {placed(account): label for account, label in labels.items()}
-    own: dict[Identity, Label] = {}
-    datasets: dict[Identity, tuple[str, ...]] = {}
-    for verdicts in runs:
-        verdicts[:] = [
-            verdict if verdict.account[0] else verdict._replace(account=placed(verdict.account)) for verdict in verdicts
-        ]
-        for account, label, named, *_ in verdicts:
-            if label and own.setdefault(account, label) != label and given is None:
-                raise BotkitError(
-                    f"the files disagree on the label of account {account[1]}. Settle it with --labels FILE"
-                )
-            if named[0]:
-                datasets.setdefault(account, named)
-    truth = own if given is None else given
-    for verdicts in runs:
-        verdicts[:] = [
-            Verdict(
-                account,
-                truth.get(account),
-                named if named[0] else datasets.get(account, named),
-                score,
-                flagged,
-                left_out,
-            )
-            for account, _, named, score, flagged, left_out in verdicts
-        ]
-
-
-def _once_each(verdicts: list[Verdict]) -> list[Verdict]:
-    distinct = list(dict.fromkeys(verdicts))
-    for ((_, name), _), copies in Counter((verdict.account, verdict.left_out) for verdict in distinct).most_common(1):
-        if copies > 1:
-            raise BotkitError(f"account {name} has {copies} different scores or labels from one run. Keep one of them")
-    return distinct
+def _once_each(verdicts: Verdicts) -> Verdicts:
+    if np.bincount(verdicts.account).max(initial=0) <= 1:
+        return verdicts
+    place = numbered(zip(verdicts.account.tolist(), verdicts.left_out, strict=True))
+    said = verdicts.label, verdicts.datasets, np.nan_to_num(verdicts.score, nan=np.inf), verdicts.flagged
+    distinct = firsts(numbered(zip(*(column.tolist() for column in (place, *said)), strict=True)))
+    copies = np.bincount(place[distinct])
+    if copies.max() > 1:
+        name = verdicts.id[firsts(place)[copies.argmax()]]
+        raise BotkitError(
+            f"account {name} has {copies.max()} different scores or labels from one run. Keep one of them"
+        )
+    return verdicts.take(distinct)

@@ -43,9 +43,10 @@ class _Cells(NamedTuple):
 
 
 def _cells(outcomes: Outcomes, level: Indices) -> _Cells:
-    keys, cell_of, accounts = np.unique(
-        level * 4 + outcomes.is_bot * 2 + outcomes.flagged, return_inverse=True, return_counts=True
-    )
+    key_of = level * 4 + outcomes.is_bot * 2 + outcomes.flagged
+    counts = np.bincount(key_of)
+    keys = np.flatnonzero(counts)
+    cell_of, accounts = (np.cumsum(counts > 0) - 1)[key_of], counts[keys]
     scores, errors = (
         np.bincount(cell_of, values) for values in (outcomes.score, (outcomes.score - outcomes.is_bot) ** 2)
     )

@@ -9,16 +9,19 @@ import numpy as np
 from botkit.detectors.method import Floats
 from botkit.errors import UsageError
 from botkit.evaluation import metrics
-from botkit.evaluation.gathering import Gathered, Verdict
+from botkit.evaluation.gathering import Gathered
 from botkit.evaluation.groups import ALL, by_dataset, pooled, scored
 from botkit.evaluation.lines import intervals, named
+from botkit.evaluation.verdicts import Verdicts
 
 
-def _matched(ours: list[Verdict], theirs: list[Verdict]) -> tuple[list[Verdict], list[Verdict]]:
+def _matched(ours: Verdicts, theirs: Verdicts) -> tuple[Verdicts, Verdicts]:
     """The accounts that both scored, in one order."""
-    first, second = ({one.account: one for one in side if one.score is not None} for side in (ours, theirs))
+    ours, theirs = (side.take(~np.isnan(side.score)) for side in (ours, theirs))
+    first, second = ({one: row for row, one in enumerate(side.identities())} for side in (ours, theirs))
     shared = sorted(first.keys() & second.keys())
-    return [first[account] for account in shared], [second[account] for account in shared]
+    rows = np.array([[side[account] for account in shared] for side in (first, second)], np.intp)
+    return ours.take(rows[0]), theirs.take(rows[1])
 
 
 def paired_lines(gathered: Gathered, seed: int, by_field: bool) -> Iterator[dict[str, Any]]:

@@ -1,7 +1,10 @@
 """Keeps the accounts that all methods have, so that they are compared like for like."""
 
 import logging
+from dataclasses import replace
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from botkit.errors import BotkitError
 
@@ -13,7 +16,7 @@ log = logging.getLogger(__name__)
 
 def keep_shared(gathered: "Gathered") -> None:
     accounts = {
-        contender: {seed: frozenset(verdict.account for verdict in run) for seed, run in runs.items()}
+        contender: {seed: frozenset(run.account.tolist()) for seed, run in runs.items()}
         for contender, runs in gathered.items()
     }
     everyone = frozenset().union(*(tested for runs in accounts.values() for tested in runs.values()))
@@ -31,15 +34,16 @@ def keep_shared(gathered: "Gathered") -> None:
         if dropped := sorted(map(str, {seed for runs in splitting for seed in runs}.difference(seeds))):
             log.info("left out seed %s, whose test accounts not every method has", ", ".join(dropped))
         for contender, runs in gathered.items():
-            gathered[contender] = {seed: list(runs.get(seed, next(iter(runs.values())))) for seed in seeds}
-        groups = [[runs[seed] for runs in gathered.values()] for seed in seeds]
+            gathered[contender] = {seed: runs.get(seed, next(iter(runs.values()))) for seed in seeds}
+        groups = [[(runs, seed) for runs in gathered.values()] for seed in seeds]
     else:
-        groups = [[run for runs in gathered.values() for run in runs.values()]]
-    kept = set()
+        groups = [[(runs, seed) for runs in gathered.values() for seed in runs]]
+    kept: set[int] = set()
     for group in groups:
-        kept |= (shared := set.intersection(*({verdict.account for verdict in run} for run in group)))
-        for run in group:
-            run[:] = [verdict for verdict in run if verdict.account in shared]
+        shared = list(set.intersection(*(set(runs[seed].account.tolist()) for runs, seed in group)))
+        kept.update(shared)
+        for runs, seed in group:
+            runs[seed] = runs[seed].take(np.isin(runs[seed].account, shared))
     if not kept:
         raise BotkitError("the methods have no judged account in common. Run them on one split, or evaluate each alone")
     if others := len(everyone) - len(kept):
@@ -53,7 +57,8 @@ def keep_shared(gathered: "Gathered") -> None:
 
 def _abstain_together(gathered: "Gathered") -> None:
     """A method that passed over the hard accounts would look better. Those of a stress test are its whole point."""
-    runs = [run for contender, seeds in gathered.items() if not contender.condition for run in seeds.values()]
-    if unscored := {verdict.account for run in runs for verdict in run if verdict.score is None}:
-        for run in runs:
-            run[:] = [verdict._replace(score=None) if verdict.account in unscored else verdict for verdict in run]
+    plain = [runs for contender, runs in gathered.items() if not contender.condition]
+    unscored = [account for runs in plain for run in runs.values() for account in run.account[np.isnan(run.score)]]
+    for runs in plain:
+        for seed, run in runs.items():
+            runs[seed] = replace(run, score=np.where(np.isin(run.account, unscored), np.nan, run.score))

@@ -8,6 +8,7 @@ import msgspec
 from botkit.errors import MalformedError
 from botkit.streams import jsonl
 from botkit.streams.accounts import Id, Label, Part, conforming
+from botkit.streams.bulk import read_in_bulk
 from botkit.streams.inputs import Input, PathLike, open_inputs
 from botkit.streams.rejects import Rejects
 
@@ -72,8 +73,7 @@ def is_scores(opened: Input) -> bool:
 
 
 def scores_in(inputs: Iterable[Input], rejects: Rejects | None = None) -> Iterator[Score]:
-    for opened in inputs:
-        yield from jsonl.read_records(opened, check_score, rejects)
+    return read_in_bulk(inputs, Score, check_score, rejects)
 
 
 def read_scores(paths: Sequence[PathLike], rejects: Rejects | None = None) -> Iterator[Score]:

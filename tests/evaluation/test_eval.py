@@ -69,6 +69,18 @@ def test_left_out_targets_are_the_datasets_and_all_counts_each_account_once():
     assert {name: line["n"] for name, line in lines(given).items()} == {"a": 2, "b+c": 2, "all": 2, "mean": 4}
 
 
+def test_an_account_counts_once_though_its_line_or_its_dataset_is_repeated():
+    given = scores([0.9], [0.1, None], also_in=["a"])
+    assert {(line["n"], line["unscored"]) for line in evaluate(given * 2)} == {(2, 1)}
+
+
+def test_one_id_on_two_platforms_is_two_accounts_and_needs_a_platform_in_an_outside_file():
+    given = scores([0.9], [0.1]) + scores([], [0.2], platform="reddit")
+    assert lines(given)["all"]["n"] == 3
+    with pytest.raises(BotkitError, match="the id a0 is an account on several platforms"):
+        list(evaluate({"ours": given, "theirs": [{"id": "a0", "score": 0.5}]}))
+
+
 def test_figures_do_not_depend_on_order():
     random = np.random.default_rng(0)
     given = scores(random.random(200).tolist(), random.random(200).tolist())
