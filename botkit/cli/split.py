@@ -1,5 +1,6 @@
 """botkit split"""
 
+import gc
 import math
 from typing import Annotated
 
@@ -8,8 +9,9 @@ from typer import Option
 from botkit.cli.options import DEFAULT_SEED, Inputs, Output, RejectsFile, Seed, listed
 from botkit.cli.pipes import connect
 from botkit.errors import UsageError
-from botkit.streams.accounts import read_accounts
-from botkit.streams.jsonl import write_records
+from botkit.streams.accounts import Account, check_account
+from botkit.streams.bulk import read_in_bulk
+from botkit.streams.inputs import open_inputs
 
 
 def run(
@@ -37,12 +39,15 @@ def run(
       botkit split accounts.jsonl --ratio 7:1:2 --balance
       botkit split accounts.jsonl --test gilani-2017 --sample 5000
     """
-    from botkit.detectors.split import SplitOptions, split
+    from botkit.detectors.split import SplitOptions, split_lines
 
+    # Accounts hold no cycles, and each search for one would pass over all that were read.
+    gc.disable()
     with connect(inputs, output, rejects) as pipes:
         weights = None if ratio is None else _weights(ratio)
         options = SplitOptions(weights, folds, listed(test), sample, domain_by, balance, balance_all, seed)
-        write_records(split(read_accounts(inputs or [], pipes.rejects), options), pipes.output)
+        accounts = read_in_bulk(open_inputs(inputs or []), Account, check_account, pipes.rejects)
+        pipes.output.writelines(split_lines(accounts, options))
 
 
 def _weights(ratio: str) -> list[float]:

@@ -8,13 +8,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from botkit.detectors import parts, sampling
+from botkit.detectors.marking import marked, spooled
 from botkit.errors import BotkitError, UsageError
 from botkit.streams import jsonl
 from botkit.streams.accounts import Account, value_at
-from botkit.streams.batches import batches
 from botkit.streams.rows import UNKNOWN, Indices, Mask, Rows
 
 log = logging.getLogger(__name__)
+
+_SPOOL_BUFFER = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -37,25 +39,18 @@ class SplitOptions:
 
 def split(accounts: Iterable[Account], options: SplitOptions) -> Iterator[Account]:
     """The accounts in their order, less those that sampling or balancing leaves out."""
-    with tempfile.TemporaryFile() as spool:
-        read = []
-        for batch in batches(_with_domains(accounts, options.domain_by) if options.domain_by else accounts):
-            read.append(Rows.of(batch))
-            jsonl.write_records(batch, spool)
-        if not read:
+    return map(jsonl.decode, split_lines(accounts, options))
+
+
+def split_lines(accounts: Iterable[Account], options: SplitOptions) -> Iterator[bytes]:
+    """`split`, with each account as its line of JSON."""
+    with tempfile.TemporaryFile(buffering=_SPOOL_BUFFER) as spool:
+        read = spooled(_with_domains(accounts, options.domain_by) if options.domain_by else accounts, spool)
+        if not len(read):
             raise BotkitError("there are no accounts in the input")
-        rows, kept = _decided(Rows.joined(read), options)
+        rows, kept = _decided(read, options)
         _report(rows, kept)
-        spool.seek(0)
-        for line, keep, part, fold in zip(spool, kept.tolist(), rows.split, rows.fold.tolist(), strict=True):
-            if keep:
-                account = jsonl.decode(line)
-                for key, value, unknown in (("split", part, ""), ("fold", fold, UNKNOWN)):
-                    if value == unknown:
-                        account.pop(key, None)
-                    else:
-                        account[key] = value
-                yield account
+        yield from marked(spool, read, rows, kept)
 
 
 def _with_domains(accounts: Iterable[Account], path: str) -> Iterator[Account]:

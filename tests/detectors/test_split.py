@@ -48,6 +48,17 @@ def test_no_choice_depends_on_row_order(sizes, options, order):
     assert sorted(parts(given, **options), key=lambda one: one["id"]) == sorted(first, key=lambda one: one["id"])
 
 
+def test_old_marks_are_replaced_where_they_stand_and_a_user_s_own_are_left():
+    marks = [{}, {"split": "test"}, {"fold": 7}, {"fold": 7, "split": "val"}]
+    given = [marks[row % 4] | one | {"extra": {"split": "test"}} for row, one in enumerate(accounts(a=(8, 8)))]
+    for options, mark, other in (([], "split", "fold"), (["--folds", 2], "fold", "split")):
+        done = botkit("split", *options, stdin=given)
+        assert done.stdout.count(f'"{mark}":'.encode()) == (32 if mark == "split" else 16)
+        for before, after in zip(given, done.records, strict=True):
+            expected = {key: value for key, value in before.items() if key != other} | {mark: after[mark]}
+            assert list(after.items()) == list(expected.items())
+
+
 def test_another_seed_gives_another_split():
     given = accounts(a=(50, 50))
     assert by_id(parts(given, seed=1), "split") != by_id(parts(given, seed=2), "split")
