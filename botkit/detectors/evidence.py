@@ -3,6 +3,8 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from itertools import compress
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -23,6 +25,12 @@ class Reliance(msgspec.Struct, frozen=True):
     weight: float
     # The share of training accounts that had the field.
     known: float
+
+
+class Grounds(NamedTuple):
+    # The kinds of evidence that an account has enough of, and the usual fields that it lacks.
+    kinds: list[str]
+    lacking: list[str]
 
 
 def has_evidence(features: Features) -> Mask:
@@ -66,8 +74,8 @@ class Evidence:
         self._accounts = 0
         self._known: Counter[str] = Counter()
 
-    def judge(self, features: Features) -> list[tuple[list[str], list[str]]]:
-        """For each account, the kinds of evidence that it has enough of, and the usual fields that it lacks."""
+    def judge(self, features: Features) -> tuple[list[Grounds], Indices]:
+        """The distinct grounds, and the position among them of each account's."""
         known = {source: features.known(source) for source in self._reliance}
         self._accounts += len(features)
         self._known.update({source: int(mask.sum()) for source, mask in known.items()})
@@ -81,15 +89,14 @@ class Evidence:
         flags = np.array([*enough.values(), *(~known[source] for source in self._usual)], bool).reshape(
             -1, len(features)
         )
-        patterns, pattern_of = np.unique(flags, axis=1, return_inverse=True)
-        judged = [
-            (
-                [kind for kind, has in zip(enough, pattern, strict=False) if has],
-                [source for source, lacks in zip(self._usual, pattern[len(enough) :], strict=True) if lacks],
-            )
-            for pattern in patterns.T
+        # Each flag stands for a material share of the reliance, so there are few enough to be the bits of a number.
+        numbers = 2 ** np.arange(len(flags)) @ flags
+        _, examples, pattern_of = np.unique(numbers, return_index=True, return_inverse=True)
+        grounds = [
+            Grounds(list(compress(enough, pattern)), list(compress(self._usual, pattern[len(enough) :])))
+            for pattern in flags.T[examples]
         ]
-        return [judged[pattern] for pattern in pattern_of.ravel()]
+        return grounds, pattern_of
 
     def add(self, other: "Evidence") -> None:
         """Count the accounts that another has judged, too."""

@@ -10,25 +10,25 @@ import msgspec
 import numpy as np
 
 from botkit.detectors.calibration import DECIMALS, Calibration
-from botkit.detectors.evidence import Evidence, Reliance
+from botkit.detectors.evidence import Evidence, Grounds, Reliance
 from botkit.detectors.familiar import Familiar
 from botkit.detectors.method import Detector, Floats, Prepare, method_named
 from botkit.detectors.newcomers import newcomers
 from botkit.detectors.policy import EVEN, Humans, Policy, at_prevalence
 from botkit.detectors.ranges import load_ranges
 from botkit.detectors.reasons import reasons
+from botkit.detectors.verdicts import records_of
 from botkit.features.block import Runtime
 from botkit.streams.features import Features, Recipe
 from botkit.streams.inputs import DAMAGE, PathLike
 from botkit.streams.model_folder import damaged_model, open_folder
-from botkit.streams.rows import BOT, LISTS, UNKNOWN, Indices, Rows
+from botkit.streams.rows import Indices
 from botkit.streams.scores import Run, Score
 from botkit.streams.seen import Seen
 
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 NO_BETTER_THAN_CHANCE = "the model was not shown to do better than chance"
-_PASSED_ON = ("id", "platform", "handle", "dataset", "also_in", "domain", "split", "observed_at", "platform_labels")
 
 
 class ClassCounts(msgspec.Struct, frozen=True):
@@ -81,17 +81,6 @@ def read_manifest(folder: PathLike) -> tuple[Manifest, Path]:
         raise damaged_model(Path(folder), error) from None
 
 
-def who_is_scored(rows: Rows) -> Iterator[Any]:
-    """The start of each row's score: the fields that are passed on from its account."""
-    for label, *known in zip(rows.label.tolist(), *(getattr(rows, key) for key in _PASSED_ON), strict=True):
-        record = {key: value for key, value in zip(_PASSED_ON, known, strict=True) if value}
-        for key in record.keys() & LISTS:
-            record[key] = list(record[key])
-        if label != UNKNOWN:
-            record["label"] = "bot" if label == BOT else "human"
-        yield record
-
-
 class Model:
     def __init__(self, manifest: Manifest, detector: Detector, weights: Path, prepare: Prepare) -> None:
         self.manifest = manifest
@@ -131,9 +120,9 @@ class Model:
         if not len(chosen):
             return iter(())
         part, manifest = features.take(chosen), self.manifest
-        judged = evidence.judge(part)
+        grounds, grounds_of = evidence.judge(part)
         too_new = newcomers(part) & (not manifest.knows_newcomers)
-        scorable = np.flatnonzero(np.array([bool(kinds) for kinds, _ in judged]) & ~too_new)
+        scorable = np.flatnonzero(np.array([bool(one.kinds) for one in grounds])[grounds_of] & ~too_new)
         scores, explained = np.full(len(chosen), np.nan), {}
         if len(scorable):
             scores[scorable] = self._scores(features, chosen[scorable]).round(DECIMALS)
@@ -143,42 +132,48 @@ class Model:
                 noted = replace(features, recipe=Recipe(features.recipe.blocks, manifest.recipe.provenance))
                 found = reasons(noted, chosen[scorable], self._scores, method, ranges)
                 explained = dict(zip(scorable.tolist(), found, strict=True))
-        seen = (part.rows.seen | self._seen.among(part.rows)).tolist()
-        strange = self._familiar.strangers(part).tolist()
-        of_model: dict[str, Any] = {
-            "method": manifest.method,
-            "model": manifest.fingerprint,
-            "setup": manifest.setup,
-            "trained_on": list(filter(None, manifest.training)),
-        }
-        of_model |= {"false_positive_rate": manifest.false_positive_rate}
-        of_model |= {"prevalence": manifest.prevalence} if manifest.prevalence != EVEN else {}
+        seen = part.rows.seen | self._seen.among(part.rows)
+        states = (grounds_of, too_new, self._familiar.strangers(part), scores >= manifest.threshold, seen)
 
-        def verdict(row: int, record: Any, score: float) -> Any:
-            kinds, lacking = judged[row]
-            warnings = [] if kinds else ["too little is known of this account to score it"]
-            if too_new[row]:
-                kinds = []
-                warnings.append("too new to score: it has hardly posted, and the model learnt from no such humans")
-            if lacking:
-                warnings.append(f"lacks what the model relies on: {', '.join(lacking)}")
-            if kinds and not manifest.beats_chance:
-                warnings.append(NO_BETTER_THAN_CHANCE)
-            if kinds and strange[row]:
-                warnings.append("unlike any account that the model learnt from")
-            if manifest.platforms and (platform := record.get("platform")) and platform not in manifest.platforms:
-                warnings.append(f"the model never saw the platform {platform}")
-            record |= {
-                "score": score if kinds else None,
-                "prediction": ("bot" if score >= manifest.threshold else "human") if kinds else None,
+        def ending(platform: str, ground: int, new: bool, strange: bool, flagged: bool, seen: bool) -> dict[str, Any]:
+            kinds = [] if new else grounds[ground].kinds
+            return {
+                "score": None,
+                "prediction": ("bot" if flagged else "human") if kinds else None,
                 "threshold": manifest.threshold,
-                "evidence": list(kinds),
-                "warnings": warnings,
-                **of_model,
+                "evidence": kinds,
+                "warnings": _warnings(manifest, grounds[ground], platform, new, strange),
+                "method": manifest.method,
+                "model": manifest.fingerprint,
+                "setup": manifest.setup,
+                "trained_on": list(filter(None, manifest.training)),
+                "false_positive_rate": manifest.false_positive_rate,
+                **({"prevalence": manifest.prevalence} if manifest.prevalence != EVEN else {}),
                 "run": dict(run),
+                **({"reasons": []} if explain else {}),
+                **({"seen": True} if seen else {}),
             }
-            if explain:
-                record["reasons"] = explained.get(row, [])
-            return record | {"seen": True} if seen[row] else record
 
-        return map(verdict, range(len(chosen)), who_is_scored(part.rows), scores.tolist())
+        def scored() -> Iterator[Score]:
+            records = records_of(part.rows, ending, *(state.tolist() for state in states))
+            for row, (record, score) in enumerate(zip(records, scores.tolist(), strict=True)):
+                if record["prediction"]:
+                    record["score"] = score
+                    if explain:
+                        record["reasons"] = explained[row]
+                yield record
+
+        return scored()
+
+
+def _warnings(manifest: Manifest, grounds: Grounds, platform: str, too_new: bool, strange: bool) -> list[str]:
+    scored, known_platform = grounds.kinds and not too_new, platform in (manifest.platforms or [platform])
+    warnings = {
+        "too little is known of this account to score it": not grounds.kinds,
+        "too new to score: it has hardly posted, and the model learnt from no such humans": too_new,
+        f"lacks what the model relies on: {', '.join(grounds.lacking)}": grounds.lacking,
+        NO_BETTER_THAN_CHANCE: scored and not manifest.beats_chance,
+        "unlike any account that the model learnt from": scored and strange,
+        f"the model never saw the platform {platform}": platform and not known_platform,
+    }
+    return [warning for warning, applies in warnings.items() if applies]

@@ -1,28 +1,20 @@
 """A short text as one number: the logit of a linear model over its words."""
 
-import zlib
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
+from botkit.detectors.bags import BUCKETS, bags_of
 from botkit.detectors.method import Floats
 from botkit.detectors.sampling import ranks_within
 from botkit.streams.rows import Indices, Mask, Objects
-from botkit.streams.text import words_in
 
-# Words are hashed, so a model folder holds no account's words.
-_BUCKETS = 1 << 18
 _FOLDS = 5
 
 
-def _bags(texts: Sequence[str] | Objects) -> tuple[Indices, Indices, Floats]:
+def _bags(texts: Objects) -> tuple[Indices, Indices, Floats]:
     """The row, bucket and value of each entry of a sparse matrix whose rows have unit length."""
-    bags = list(map(words_in, texts))
-    sizes = np.array(list(map(len, bags)), np.intp)
-    buckets = [zlib.crc32(word.encode(errors="replace")) for bag in bags for word in sorted(bag)]
-    values: Floats = 1 / np.sqrt(np.repeat(sizes, sizes))
-    return np.repeat(np.arange(len(bags)), sizes), np.array(buckets, np.intp) % _BUCKETS, values
+    rows, buckets = bags_of(texts.tolist())
+    return rows, buckets, 1 / np.sqrt(np.bincount(rows)[rows])
 
 
 def word_logits(texts: Objects, weights: NDArray[np.float32]) -> Floats:
@@ -69,6 +61,6 @@ def fit_words(
     for fold in np.unique(fold_of):
         held_out[fold_of == fold] = matrix[fold_of == fold] @ fitted(fold_of != fold)
     logits[known] = held_out
-    found = np.zeros(_BUCKETS, np.float32)
+    found = np.zeros(BUCKETS, np.float32)
     found[used] = fitted(np.ones(len(labels), bool))
     return found, logits

@@ -5,6 +5,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
+from functools import partial
 from itertools import groupby, pairwise
 from statistics import fmean, median
 from typing import Any
@@ -148,4 +149,4 @@ def _clients(account: Account) -> str | None:
 def build(options: Mapping[str, Any], runtime: Runtime) -> Block:
     texts = {"post_text": _own_words, "habits": _habits, "clients": _clients}
     recipe = BlockRecipe({}, NAMES, [["posts"]] * len(NAMES), dict.fromkeys(texts, "posts"))
-    return Block(recipe, _from_accounts, texts=texts)
+    return Block(recipe, _from_accounts, texts={name: partial(map, text) for name, text in texts.items()})

@@ -1,43 +1,39 @@
 """An account's age, and its counts per day of that age. Both are measured to `observed_at`, never to today."""
 
-import math
-from collections.abc import Sequence
-
 import numpy as np
-from numpy.typing import NDArray
 
-from botkit.streams.accounts import Account
-from botkit.streams.times import days_between
+from botkit.language.profiles import Profiles
+from botkit.streams.characters import Numbers
+from botkit.streams.times import timestamps
 
 RATED_COUNTS = ("posts", "followers", "following", "likes", "listed")
 # With fewer, an account shows no sign of having been used.
 FEW_POSTS = 10
 _DWARFS_DELAY_DAYS = 365
+_DAY = 86400
 
 
-def _in_doubt(account: Account, days: float) -> bool:
-    """The true age is greater by an unknown delay, which may be many times a short one."""
-    return account.get("dated_by_creation", False) and days < _DWARFS_DELAY_DAYS
+def _days(profiles: Profiles) -> Numbers:
+    created = profiles.texts("created_at")
+    observed = [account.get("observed_at", "") for account in profiles.accounts]
+    # The accounts of one collection share a few times of observation.
+    distinct = list(set(observed) - {""})
+    seconds = dict(zip(distinct, timestamps(distinct), strict=True)) | {"": np.nan}
+    ages = np.fromiter(map(seconds.__getitem__, observed), np.float64, len(profiles))
+    dated = created.lengths > 0
+    ages[dated] -= np.fromiter(timestamps(created.chosen(dated)), np.float64)
+    return np.where(dated, ages / _DAY, np.nan)
 
 
-def age_days(account: Account) -> float:
-    """At least one day, so that a new account's rates stay finite. NaN where the dates give no sound age."""
-    created, observed = account.get("profile", {}).get("created_at"), account.get("observed_at")
-    if not (created and observed):
-        return math.nan
-    days = days_between(created, observed)
+def ages_and_rates(profiles: Profiles) -> Numbers:
+    """[accounts, 1 + RATED_COUNTS]: the age, then each count per day. NaN where the dates give no sound age."""
+    days = _days(profiles)
+    by_creation = np.array([account.get("dated_by_creation", False) for account in profiles.accounts], bool)
+    # The true age is greater by an unknown delay, which may be many times a short one.
+    in_doubt = by_creation & (days < _DWARFS_DELAY_DAYS)
     # An unused account may be as new as it seems. It keeps its age, so that it is not taken for a bought follower.
-    if _in_doubt(account, days) and account["profile"].get("posts", FEW_POSTS) >= FEW_POSTS:
-        return math.nan
-    # A date without a time, or a clock in another zone, may be up to a day early.
-    return max(days, 1.0) if days >= -1 else math.nan
-
-
-def ages_and_rates(accounts: Sequence[Account]) -> NDArray[np.float64]:
-    """[accounts, 1 + RATED_COUNTS]: the age, then each count per day."""
-    ages = np.array([age_days(account) for account in accounts])[:, None]
-    counts = np.array(
-        [[account.get("profile", {}).get(count) for count in RATED_COUNTS] for account in accounts], float
-    )
-    counts[list(map(_in_doubt, accounts, ages[:, 0].tolist()))] = math.nan
-    return np.hstack([ages, counts / ages])
+    unused = profiles.numbers("posts") < FEW_POSTS
+    # A date without a time, or a clock in another zone, may be up to a day early. A floor keeps rates finite.
+    ages = np.where((days >= -1) & (unused | ~in_doubt), np.maximum(days, 1), np.nan)
+    sure_ages = np.where(in_doubt, np.nan, ages)
+    return np.column_stack([ages, *(profiles.numbers(count) / sure_ages for count in RATED_COUNTS)])

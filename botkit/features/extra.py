@@ -41,4 +41,4 @@ def build(name: str) -> Block:
         return found if isinstance(found := value(account), str) else None
 
     recipe = BlockRecipe({}, [name, f"{name}_known"], [[name], [name]], {name: name})
-    return Block(recipe, numbers, texts={name: text})
+    return Block(recipe, numbers, texts={name: lambda accounts: map(text, accounts)})

@@ -9,8 +9,10 @@ import numpy as np
 from botkit.features.ages import RATED_COUNTS, ages_and_rates
 from botkit.features.block import Block, Runtime
 from botkit.features.posting import posting_features, ratio
-from botkit.language.profile_fields import FIELDS
+from botkit.language.profile_fields import MEASURES
+from botkit.language.profiles import Profiles
 from botkit.streams.accounts import Account
+from botkit.streams.characters import Numbers
 from botkit.streams.features import BlockRecipe, Matrix
 
 # Each feature, and what it is made from. A star marks the ten that the paper adds, and calls M*.
@@ -50,7 +52,8 @@ _TABLE = {
 }
 NAMES = [name.rstrip("*") for name in _TABLE]
 STARRED = [name.rstrip("*") for name in _TABLE if name.endswith("*")]
-_FIELDS = [field for field in FIELDS if field.name in NAMES]
+_PLACES = {name: place for place, name in enumerate(NAMES)}
+_FIELDS = [field for field in MEASURES if field.name in NAMES]
 _RATES = [f"{count}_per_day" for count in RATED_COUNTS]
 
 
@@ -63,23 +66,28 @@ def _mutual_share(account: Account) -> float:
     return ratio(len(follows.intersection(edges["followed_by"])), len(follows))
 
 
-def _row(account: Account, rates: Sequence[float]) -> list[Any]:
-    profile = account.get("profile", {})
-    followers, following = profile.get("followers", math.nan), profile.get("following", math.nan)
-    found = {
-        **{field.name: field.value(profile) for field in _FIELDS},
-        **dict(zip(_RATES, rates, strict=True)),
-        "posts_per_follower": ratio(profile.get("posts", math.nan), followers),
-        "attention_index": ratio(following, following + followers),
-        "popularity_index": ratio(followers, following + followers),
-        "mutual_share": _mutual_share(account),
-        **posting_features(account),
-    }
-    return list(map(found.get, NAMES))
+def _ratios(above: Numbers, below: Numbers) -> Numbers:
+    return above / np.where(below == 0, np.nan, below)
 
 
 def _from_accounts(accounts: Sequence[Account]) -> Matrix:
-    return np.array(list(map(_row, accounts, ages_and_rates(accounts)[:, 1:].tolist())), np.float32)
+    profiles = Profiles(accounts)
+    posts, followers, following = map(profiles.numbers, ("posts", "followers", "following"))
+    columns = {
+        **{field.name: field.values(profiles) for field in _FIELDS},
+        **dict(zip(_RATES, ages_and_rates(profiles).T[1:], strict=True)),
+        "posts_per_follower": _ratios(posts, followers),
+        "attention_index": _ratios(following, following + followers),
+        "popularity_index": _ratios(followers, following + followers),
+        "mutual_share": list(map(_mutual_share, accounts)),
+    }
+    matrix = np.full((len(accounts), len(NAMES)), np.nan, np.float32)
+    for name in columns.keys() & NAMES:
+        matrix[:, _PLACES[name]] = columns[name]
+    for row, found in enumerate(map(posting_features, accounts)):
+        if found:
+            matrix[row, [_PLACES[name] for name in found]] = list(found.values())
+    return matrix
 
 
 def build(options: Mapping[str, Any], runtime: Runtime) -> Block:

@@ -7,17 +7,16 @@ import numpy as np
 
 from botkit.features.ages import RATED_COUNTS, ages_and_rates
 from botkit.features.block import Block, Runtime
-from botkit.language.profile_fields import FIELDS, Field
-from botkit.streams.accounts import Account, Profile
+from botkit.language.profile_fields import BIO, MEASURES, Field
+from botkit.language.profiles import Profiles
+from botkit.streams.accounts import Account
+from botkit.streams.characters import Numbers
 from botkit.streams.features import BlockRecipe, Matrix
-
-_BIO = "description"
-_NUMERIC = [field for field in FIELDS if field.name != _BIO]
 
 
 def _columns() -> dict[str, list[str]]:
     columns: dict[str, tuple[str, ...]] = {}
-    for field in _NUMERIC:
+    for field in MEASURES:
         names = [f"{field.name}={category}" for category in field.categories] or [field.name]
         columns |= dict.fromkeys(names, field.sources)
     columns["age_days"] = ("created_at",)
@@ -25,25 +24,25 @@ def _columns() -> dict[str, list[str]]:
     return {name: [f"profile.{key}" for key in keys] for name, keys in columns.items()}
 
 
-def _values(field: Field, profiles: Sequence[Profile]) -> Matrix:
-    found = list(map(field.value, profiles))
+def _values(field: Field, profiles: Profiles) -> Numbers:
+    """[accounts], or [categories, accounts]."""
+    values = field.values(profiles)
     if not field.categories:
-        return np.array(found, np.float32)[:, None]
-    position: dict[object, int] = {category: index for index, category in enumerate(field.categories)}
-    one_hot = np.vstack([np.eye(len(position), dtype=np.float32), np.full(len(position), np.nan, np.float32)])
-    return one_hot[[position.get(category, -1) for category in found]]
+        return values
+    return np.where(np.isnan(values), np.nan, values == np.arange(len(field.categories))[:, None])
 
 
 def _from_accounts(accounts: Sequence[Account]) -> Matrix:
-    profiles = [account.get("profile", {}) for account in accounts]
-    return np.hstack([*(_values(field, profiles) for field in _NUMERIC), ages_and_rates(accounts)], dtype=np.float32)
+    profiles = Profiles(accounts)
+    columns = [*(_values(field, profiles) for field in MEASURES), ages_and_rates(profiles).T]
+    return np.ascontiguousarray(np.vstack(columns, dtype=np.float32).T)
 
 
-def _bio(account: Account) -> str | None:
-    return account.get("profile", {}).get("description")
+def _bios(accounts: Sequence[Account]) -> list[str | None]:
+    return [account.get("profile", {}).get("description") for account in accounts]
 
 
 def build(options: Mapping[str, Any], runtime: Runtime) -> Block:
     columns = _columns()
-    recipe = BlockRecipe({}, list(columns), list(columns.values()), {_BIO: f"profile.{_BIO}"})
-    return Block(recipe, _from_accounts, texts={_BIO: _bio})
+    recipe = BlockRecipe({}, list(columns), list(columns.values()), {BIO: f"profile.{BIO}"})
+    return Block(recipe, _from_accounts, texts={BIO: _bios})

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from itertools import groupby
 from typing import Any
 
 import msgspec
@@ -9,7 +10,7 @@ import numpy as np
 
 from botkit.features.block import Block, Runtime
 from botkit.language.excerpts import sample_posts
-from botkit.language.profile_fields import FIELDS
+from botkit.language.profile_fields import MEASURES
 from botkit.language.prompting import noted_options, prompted, prompted_like
 from botkit.language.prompts import Prompter, RenderOptions, has_summary
 from botkit.streams.accounts import Account
@@ -21,7 +22,7 @@ PROMPT = "prompt"
 SEPARATOR = "\x1f"
 
 # Names are no evidence, and the last two only help to make one slot.
-_KEYS = sorted({key for field in FIELDS for key in field.sources} - {"handle", "name", "lang", "utc_offset"})
+_KEYS = sorted({key for field in MEASURES for key in field.sources} - {"handle", "name", "lang", "utc_offset"})
 SOURCES = [*(f"profile.{key}" for key in _KEYS), "posts"]
 
 
@@ -34,10 +35,13 @@ def _prompter(account: Account) -> Prompter:
     return _prompter_with(noted_options(account["provenance"], "render", RenderOptions))
 
 
-def pieces(account: Account) -> list[str]:
-    """The prompt of an account that has been prepared: the prefix, then one piece for each of its prompter's kinds."""
-    prompter = _prompter(account)
-    return [piece.replace(SEPARATOR, " ") for piece in (prompter.prefix, *prompter.pieces(account))]
+def pieces(accounts: Iterable[Account]) -> list[list[str]]:
+    """The prompt of each prepared account: the prefix, then one piece for each of its prompter's kinds."""
+    return [
+        [piece.replace(SEPARATOR, " ") for piece in (prompter.prefix, *prompt)]
+        for prompter, alike in groupby(accounts, _prompter)
+        for prompt in prompter.pieces(list(alike))
+    ]
 
 
 def shown(accounts: Sequence[Account]) -> Matrix:
@@ -76,4 +80,4 @@ def build(options: Mapping[str, Any], runtime: Runtime) -> Block:
 
     names = [f"shows {source}" for source in SOURCES]
     recipe = BlockRecipe({}, names, [[source] for source in SOURCES], {PROMPT: PROMPT})
-    return Block(recipe, shown, texts={PROMPT: lambda account: SEPARATOR.join(pieces(account))}, prepare=prepare)
+    return Block(recipe, shown, texts={PROMPT: lambda batch: map(SEPARATOR.join, pieces(batch))}, prepare=prepare)

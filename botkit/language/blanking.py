@@ -3,8 +3,9 @@
 import re
 from collections.abc import Collection
 
+from botkit.language.excerpts import UNAVAILABLE
+from botkit.language.profile_fields import MEASURES
 from botkit.language.prompts import Kind
-from botkit.language.slots import MEASURES, UNAVAILABLE
 
 # No value of a profile's slots is the account's own text, so none holds a comma or a space.
 _BETWEEN_SLOTS = ", "

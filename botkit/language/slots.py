@@ -1,12 +1,14 @@
 """A profile as text: MGDIL's Eq. 1-4."""
 
 from collections.abc import Iterable
+from itertools import repeat
 
-from botkit.language.excerpts import one_line
-from botkit.language.profile_fields import FIELDS, Value
-from botkit.streams.accounts import Profile
+import numpy as np
 
-UNAVAILABLE = "unavailable"
+from botkit.language.excerpts import UNAVAILABLE, one_line
+from botkit.language.profile_fields import BIO, MEASURES, Field
+from botkit.language.profiles import Profiles
+from botkit.streams.rows import objects
 
 # Plain words take about half the tokens of the paper's identifiers.
 _WORDS = {
@@ -49,36 +51,33 @@ _WORDS = {
     "lang_timezone_mismatch": "zone mismatch",
     "location_generic_flag": "vague location",
 }
-# The description, the last of the 39 fields, is kept apart so that it can be shortened alone.
-MEASURES = FIELDS[:-1]
-_SLOTS = "".join(f"{_WORDS[field.name]} %s, " for field in MEASURES) + "bio"
-_VALUES = [field.value for field in MEASURES]
 
 
 def _ratio(value: float) -> str:
     return f"{value:.2f}" if 0 < value < 100 else f"{value:.0f}"
 
 
-def spell(values: Iterable[Value]) -> list[object]:
-    """Each value as `str` should show it. A call for each would be much of `render`'s time."""
-    return [
-        UNAVAILABLE
-        if value is None
-        else "no"
-        if value is False
-        else "yes"
-        if value is True
-        else _ratio(value)
-        if type(value) is float
-        else value
-        for value in values
-    ]
+def spelt(field: Field, profiles: Profiles, before: str = "", after: str = "") -> list[str]:
+    """Each account's value in words. Accounts share most values, so each is spelt once."""
+    values = field.values(profiles)
+    known: Iterable[object]
+    if words := ("no", "yes") if field.kind == "flag" else field.categories:
+        known, places = words, np.where(np.isnan(values), -1, values).astype(np.intp)
+    else:
+        # NaN sorts last.
+        distinct, places = np.unique(values, return_inverse=True)
+        distinct = distinct[~np.isnan(distinct)]
+        known = map(_ratio, distinct.tolist()) if field.kind == "ratio" else distinct.astype(int).tolist()
+    texts: list[str] = objects([f"{before}{text}{after}" for text in (*known, UNAVAILABLE)])[places].tolist()
+    return texts
 
 
-def measure_slots(profile: Profile) -> str:
-    """The first 38 slots, and the name of the last."""
-    return _SLOTS % tuple(spell([value(profile) for value in _VALUES]))
+def measure_slots(profiles: Profiles) -> list[str]:
+    """The first 38 slots, and the name of the last. Its value is kept apart so that it can be shortened alone."""
+    slots = [spelt(field, profiles, f"{_WORDS[field.name]} ", ", ") for field in MEASURES]
+    return list(map("".join, zip(*slots, repeat("bio"))))
 
 
-def description_slot(profile: Profile) -> str:
-    return f'"{one_line(profile["description"])}"' if "description" in profile else UNAVAILABLE
+def description_slots(profiles: Profiles) -> list[str]:
+    bios = zip(profiles.texts(BIO).strings, profiles.known(BIO).tolist(), strict=True)
+    return [f'"{one_line(bio)}"' if known else UNAVAILABLE for bio, known in bios]

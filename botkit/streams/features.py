@@ -111,7 +111,7 @@ class Features:
         """The rows that have a value made from `source`."""
         found = np.zeros(len(self), bool)
         for name, values in self.blocks.items():
-            found |= ~np.isnan(values)[:, self._made_from(name, source)].all(axis=1)
+            found |= ~np.isnan(values.T[self._made_from(name, source)]).all(axis=0)
         return found
 
     def without_deepwalk(self) -> Self:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +26,11 @@ FLAGS = ("context", "synthetic", "seen", "has_edges")
 
 def objects(values: Sequence[Any]) -> Objects:
     return np.fromiter(values, object, len(values))
+
+
+def column_of(records: Sequence[Any], key: str, unknown: object, dtype: type) -> NDArray[Any]:
+    """One field of some dicts, gathered without a step of Python for each."""
+    return np.fromiter(map(dict.get, records, repeat(key), repeat(unknown)), dtype, len(records))
 
 
 def identity_hashes(identities: Iterable[Identity], salt: str) -> NDArray[np.uint64]:
@@ -60,14 +66,15 @@ class Rows:
 
     @classmethod
     def of(cls, accounts: Sequence[Account]) -> Self:
-        columns: dict[str, Any] = {key: objects([one.get(key, "") for one in accounts]) for key in STRINGS}
-        columns |= {key: np.array([one.get(key, False) for one in accounts], bool) for key in FLAGS}
+        profiles = [one.get("profile", {}) for one in accounts]
+        columns: dict[str, Any] = {key: column_of(accounts, key, "", object) for key in STRINGS if key != "handle"}
+        columns |= {key: column_of(accounts, key, False, bool) for key in FLAGS if key != "has_edges"}
         columns |= {
-            "handle": objects([one.get("profile", {}).get("handle", "") for one in accounts]),
+            "handle": column_of(profiles, "handle", "", object),
             "also_in": objects([tuple(one.get("also_in", ())) for one in accounts]),
-            "platform_labels": objects([tuple(one.get("profile", {}).get("platform_labels", ())) for one in accounts]),
+            "platform_labels": objects([tuple(profile.get("platform_labels", ())) for profile in profiles]),
             "label": np.array([LABEL_CODES[one.get("label")] for one in accounts], np.int8),
-            "fold": np.array([one.get("fold", UNKNOWN) for one in accounts], np.int32),
+            "fold": column_of(accounts, "fold", UNKNOWN, np.int32),
             "has_edges": np.array(["edges" in one for one in accounts], bool),
         }
         return cls(**columns)

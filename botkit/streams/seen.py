@@ -4,7 +4,8 @@ A table seldom names its platform, so an account without one may be the same id 
 though, and then the handles must agree too, where both are known.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -38,15 +39,29 @@ class Seen:
         with np.load(weights / _FILE) as arrays:
             self._hashes = arrays["hashes"]
 
+    def _holds(self, identities: Iterable[Identity]) -> Mask:
+        hashes = identity_hashes(identities, "seen")
+        held: Mask = self._hashes[np.searchsorted(self._hashes, hashes) % len(self._hashes)] == hashes
+        return held
+
     def among(self, rows: Rows) -> Mask:
+        # Every id is remembered for any platform, so one hash clears most accounts.
+        suspects = self._holds(zip(repeat(_ANY_PLATFORM), rows.id.tolist()))
+        found, placed = np.zeros(len(rows), bool), suspects & rows.platform.astype(bool)
+        found[placed] = self._holds(zip(rows.platform[placed].tolist(), rows.id[placed].tolist(), strict=True))
+        if len(open_rows := np.flatnonzero(suspects & ~found)):
+            found[open_rows] = self._loosely_among(rows.take(open_rows))
+        return found
+
+    def _loosely_among(self, rows: Rows) -> Mask:
+        """Where the model, or the account, lacks the platform."""
         asked: list[tuple[int, Identity]] = []
         for row, (platform, name, handle) in enumerate(
             zip(rows.platform, rows.id, _telling_handles(rows), strict=True)
         ):
             loosely = "" if platform else _ANY_PLATFORM
             places = [f"{loosely}@{handle}", f"{loosely}@"] if handle else [loosely]
-            asked += [(row, (place, name)) for place in ([platform, *places] if platform else places)]
-        hashes = identity_hashes((identity for _, identity in asked), "seen")
-        known = self._hashes[np.searchsorted(self._hashes, hashes) % len(self._hashes)] == hashes
-        found: Mask = np.bincount(np.array([row for row, _ in asked], np.intp), known, len(rows)) > 0
+            asked += [(row, (place, name)) for place in places]
+        known = self._holds(identity for _, identity in asked)
+        found: Mask = np.bincount([row for row, _ in asked], known, len(rows)) > 0
         return found

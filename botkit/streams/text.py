@@ -1,32 +1,35 @@
-"""The words, links, mentions and hashtags in a text."""
+"""The links, mentions and hashtags in a text."""
 
 import re
 
-URL = re.compile(r"(?:https?://|\bwww\.)[!#-&(-;=?-~]*[\w/=#%+~-]", re.IGNORECASE | re.ASCII)
+# Each pattern starts with a set of characters, and only then looks behind, because `re` skips quickly to such a start.
+URL = re.compile(r"[HWhw](?i:(?<=h)ttps?://|(?<=\bw)ww\.)[!#-&(-;=?-~]*[\w/=#%+~-]", re.ASCII)
 # An address in running text (me@example.org) is no mention, but Chinese puts no space before one.
-MENTION = re.compile(r"(?<![A-Za-z0-9_/@])[@＠](\w+(?:[.@-]\w+)*)")
+MENTION = re.compile(r"[@＠](?<![A-Za-z0-9_/@].)(\w+(?:[.@-]\w+)*)")
 # Weibo closes a tag with a second mark.
-HASHTAG = re.compile(r"(?<![A-Za-z0-9_&/])[#＃](?:([^\s#＃]{1,60})[#＃](?![A-Za-z0-9_])|([\d_]*[^\W\d_]\w*))")
-# Chinese and Japanese put no space between words, so each character stands for one.
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+|[^\w\s]")
+HASHTAG = re.compile(r"[#＃](?<![A-Za-z0-9_&/].)(?:([^\s#＃]{1,60})[#＃](?![A-Za-z0-9_])|([\d_]*[^\W\d_]\w*))")
 
 
-def words_in(text: str) -> set[str]:
-    """The distinct words and signs, in lower case. Every link is the word "http"."""
-    return set(_WORD.findall(URL.sub("http", text).lower()))
+def may_hold_url(text: str) -> bool:
+    """Much quicker than the pattern."""
+    return "://" in text or "w." in text or "W." in text
 
 
 def find_urls(text: str) -> list[str]:
-    return URL.findall(text)
+    return URL.findall(text) if may_hold_url(text) else []
+
+
+def replace_urls(text: str, replacement: str) -> str:
+    return URL.sub(replacement, text) if may_hold_url(text) else text
 
 
 def find_mentions(text: str) -> list[str]:
     """Handles, without their @."""
-    return MENTION.findall(URL.sub(" ", text)) if "@" in text or "＠" in text else []
+    return MENTION.findall(replace_urls(text, " ")) if "@" in text or "＠" in text else []
 
 
 def find_hashtags(text: str) -> list[str]:
     """Tags, without their #."""
     if "#" not in text and "＃" not in text:
         return []
-    return [closed or plain for closed, plain in HASHTAG.findall(URL.sub(" ", text))]
+    return [closed or plain for closed, plain in HASHTAG.findall(replace_urls(text, " "))]

@@ -1,5 +1,6 @@
 """Times as the streams spell them: UTC, ISO 8601, whole seconds. Spelt so, they sort as text."""
 
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,6 +20,11 @@ def spell(moment: datetime) -> str:
 def timestamp(time: str) -> float:
     """Seconds since 1970."""
     return datetime.fromisoformat(time.upper()).timestamp()
+
+
+def timestamps(times: Iterable[str]) -> Iterator[float]:
+    """`timestamp` of each, without the cost of calling it."""
+    return map(datetime.timestamp, map(datetime.fromisoformat, map(str.upper, times)))
 
 
 def days_between(earlier: str, later: str) -> float:

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from botkit.features.ages import age_days, ages_and_rates
+from botkit.features.ages import ages_and_rates
+from botkit.language.profiles import Profiles
 from botkit.sources.merge import MergeOptions
 from botkit.sources.unify import unify
 from tests.running import jsonl
@@ -14,7 +15,8 @@ PROFILES = "id,created_at,followers\n1,2014-01-01,5\n2,2015-12-25,5\n3,2016-01-0
 
 
 def ages(*paths, **options):
-    return [None if math.isnan(age) else age for age in map(age_days, unify(paths, merging=MergeOptions(**options)))]
+    found = ages_and_rates(Profiles(list(unify(paths, merging=MergeOptions(**options)))))[:, 0]
+    return [None if math.isnan(age) else age for age in found]
 
 
 def test_the_newest_creation_date_gives_no_age_to_accounts_made_near_it():
@@ -39,5 +41,5 @@ def test_a_table_of_posts_beside_the_profiles_dates_them():
 
 def test_an_unused_account_may_be_new_so_it_keeps_its_age_but_has_no_rates():
     path = saved("mine.csv", "id,created_at,posts\n1,2014-01-01,1460\n2,2015-12-25,3\n3,2016-01-01,900\n")
-    found = ages_and_rates(list(unify([path])))[:, :2]
+    found = ages_and_rates(Profiles(list(unify([path]))))[:, :2]
     np.testing.assert_equal(found, [[730, 2], [7, math.nan], [math.nan, math.nan]])

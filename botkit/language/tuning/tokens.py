@@ -7,8 +7,8 @@ from typing import Any, Self
 import msgspec
 
 from botkit.language.blanking import blanked, known_slots
+from botkit.language.profile_fields import MEASURES
 from botkit.language.prompts import Kind, shorten
-from botkit.language.slots import MEASURES
 from botkit.language.tuning.options import TuneOptions
 
 # A prompt, as the pieces that may be cut apart from each other.

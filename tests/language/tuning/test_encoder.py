@@ -92,7 +92,7 @@ def test_a_long_prompt_loses_its_bio_and_never_its_summary(tiny):
     prompter = Prompter(RenderOptions())
     account = accounts(10)[0] | {"summary": {"theme": ["Sports"], "style": ["Formal"]}}
     account["profile"]["description"] = "likes " * 900
-    pieces = [prompter.prefix, *prompter.pieces(account)]
+    pieces = [prompter.prefix, *prompter.pieces([account])[0]]
     form = Form(["wording", *prompter.kinds], [True] * len(pieces))
     (cut,) = Encoder(TuneOptions(tiny("bert"), max_length=300), form).tokenize([pieces])
     (ending,) = Encoder(TuneOptions(tiny("bert")), ANY).tokenize([["".join(pieces[-3:])]])

@@ -71,9 +71,9 @@ def test_a_blanked_prompt_is_that_of_an_account_without_the_field(template):
             source = "posts" if field == "timeline" else f"profile.{field}"
             pieces = [
                 blanked(piece, kind, [place for place, made in enumerate(slot_sources(kind, keys)) if source in made])
-                for piece, kind, keys in zip(prompter.pieces(account), prompter.kinds, prompter.keys, strict=True)
+                for piece, kind, keys in zip(prompter.pieces([account])[0], prompter.kinds, prompter.keys, strict=True)
             ]
-            assert pieces == prompter.pieces(without(account, field))
+            assert pieces == list(prompter.pieces([without(account, field)])[0])
 
 
 def test_a_field_that_one_class_never_has_moves_no_score(tiny):

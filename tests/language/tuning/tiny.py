@@ -39,7 +39,7 @@ def _tokenizer():
     tokenizer = Tokenizer(models.BPE(unk_token="[UNK]"))
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
     trainer = trainers.BpeTrainer(vocab_size=600, special_tokens=["[UNK]", "[PAD]", "[CLS]"], show_progress=False)
-    tokenizer.train_from_iterator(map(Prompter(RenderOptions()).prompt, accounts()), trainer)
+    tokenizer.train_from_iterator(Prompter(RenderOptions()).prompts(list(accounts())), trainer)
     tokenizer.post_processor = processors.TemplateProcessing(single="[CLS] $A", special_tokens=[("[CLS]", 2)])
     return PreTrainedTokenizerFast(tokenizer_object=tokenizer, unk_token="[UNK]", pad_token="[PAD]", cls_token="[CLS]")
 
