@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from botkit.detectors.calibration import DECIMALS, Calibration, best_threshold
-from botkit.detectors.evidence import measure_reliance
+from botkit.detectors.evidence import has_evidence, measure_reliance
 from botkit.detectors.familiar import save_familiar
 from botkit.detectors.method import Detector, HeldOut, Learner, Task, method_named
 from botkit.detectors.model import ClassCounts, Manifest, Model
@@ -19,6 +19,7 @@ from botkit.detectors.policy import EVEN, Humans, Policy, at_prevalence
 from botkit.detectors.ranges import save_ranges
 from botkit.detectors.trials import Trial
 from botkit.detectors.upstream import keep_upstream
+from botkit.errors import BotkitError
 from botkit.features.block import Runtime
 from botkit.streams.features import Features
 from botkit.streams.model_folder import sealed
@@ -44,6 +45,11 @@ def fit_model(
     prepare = method.preparer(weights, runtime)
     prepared = prepare(table)
     table = method.even(prepared, trial.train, trial.val)
+    if table is not prepared and not has_evidence(table)[trial.train].any():
+        raise BotkitError(
+            "nothing was collected for both bots and humans, so a model could learn only how each class was gathered. "
+            "Collect the same fields for both; `botkit inspect` shows what each has"
+        )
     save_ranges(table, trial.train, weights)
     save_familiar(table, trial.train, weights)
     held_out = method.fit(replace(task, features=table), weights)
@@ -80,7 +86,7 @@ def fit_model(
         **operating._asdict(),
         reliance=measure_reliance(table, trial.train, trial.val, detector if method.probed else None),
         knows_newcomers=knows_newcomers(table, learnt),
-        edges_inside=features.edges_inside if "edges" in features.recipe.sources() or method.uses_graph else 0,
+        edges_inside=features.edges_inside if method.reads_graph(features.recipe) else 0,
         notes=list(learner.notes),
         versions={name: version(name) for name in _LIBRARIES},
     )

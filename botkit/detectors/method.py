@@ -13,7 +13,7 @@ from botkit.detectors.presence import evened
 from botkit.errors import UsageError
 from botkit.features.block import Runtime
 from botkit.features.blocks import Wanted
-from botkit.streams.features import Features
+from botkit.streams.features import Features, Recipe
 from botkit.streams.rows import Indices, Mask
 
 Floats = NDArray[np.float64]
@@ -76,7 +76,7 @@ class Method:
     fit: Callable[[Task, Path], HeldOut | None]
     # Reads them. Test accounts are scored by what this returns, so the evaluated model is the saved one.
     load: Callable[[Path, Runtime], Detector]
-    # Whether a score depends on other accounts, so that `score` must read the whole stream first.
+    # Whether it reads the edges themselves, whatever its blocks are.
     uses_graph: bool = False
     # Whether it is cheap and telling to blank one field at a time, to find which the detector relies on.
     probed: bool = True
@@ -87,6 +87,14 @@ class Method:
     what_ifs: Callable[[Features], Iterable[WhatIf]] | None = None
     # Hides, in the training and validation rows, which fields were collected more often for one class.
     even: Callable[[Features, Indices, Indices], Features] = evened
+
+    def reads_graph(self, recipe: Recipe) -> bool:
+        """Whether a score depends on who else is in the input, through the detector or a block made from edges alone.
+
+        `meta` does not count: its one column of edges comes from the account's own lists.
+        """
+        blocks = recipe.blocks.values()
+        return self.uses_graph or any(all(made == ["edges"] for made in block.sources) for block in blocks)
 
     def preparer(self, weights: Path, runtime: Runtime) -> Prepare:
         return self.stage.load(weights, runtime) if self.stage else lambda features: features

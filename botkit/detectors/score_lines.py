@@ -8,7 +8,7 @@ from pathlib import Path
 
 from botkit.detectors.model import Manifest, Model, read_manifest
 from botkit.detectors.policy import Policy
-from botkit.detectors.scoring import Scorer, blocks_for, reads_whole_graph, score
+from botkit.detectors.scoring import Scorer, blocks_for, reads_graph, score
 from botkit.errors import BotkitError
 from botkit.features.block import Block, Runtime
 from botkit.features.blocks import is_neural
@@ -81,7 +81,7 @@ class LineScorer:
         asked, model, runtime = self._asked, self._model, self._runtime
         if not isinstance(examples, Features) and can_spread(examples, self._neural, runtime.cluster):
             blocks = blocks_for(model, runtime)
-            if not reads_whole_graph(model, blocks):
+            if not reads_graph(model):
                 work, whole = partial(asked.lines, model, blocks), asked.scorer(model)
                 size = CHUNK_BYTES if self._neural else _LIGHT_CHUNK_BYTES
                 stage = Stage(asked.work, work, neural=self._neural, chunk_bytes=size)

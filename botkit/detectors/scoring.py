@@ -102,14 +102,14 @@ def _embedded(examples: Examples, model: Model, runtime: Runtime, whole: bool) -
                     f"the feature file lacks the model's block {name}, or has it made with other options. "
                     "Give `score` the accounts, and it will embed them itself"
                 )
-        if _needs_edges(model) and examples.recipe.provenance.get(COMPLETION) != recipe.provenance.get(COMPLETION):
+        if reads_graph(model) and examples.recipe.provenance.get(COMPLETION) != recipe.provenance.get(COMPLETION):
             raise BotkitError(
                 "the feature file's edges were not completed as the model's were. "
                 "Give `score` the accounts, and it will complete them itself"
             )
         return [examples.only(recipe.blocks)]
     blocks = blocks_for(model, runtime)
-    if reads_whole_graph(model, blocks):
+    if reads_graph(model):
         from botkit.graphs.completion.replay import completed_as
 
         return [embed(completed_as(recipe.provenance, examples, runtime.jobs, runtime.server), blocks)]
@@ -124,13 +124,8 @@ def blocks_for(model: Model, runtime: Runtime) -> Mapping[str, Block]:
     return blocks
 
 
-def reads_whole_graph(model: Model, blocks: Mapping[str, Block]) -> bool:
-    return method_named(model.manifest.detector).uses_graph or any(block.from_graph for block in blocks.values())
-
-
-def _needs_edges(model: Model) -> bool:
-    of_edges_alone = (set(map(tuple, block.sources)) == {("edges",)} for block in model.manifest.recipe.blocks.values())
-    return method_named(model.manifest.detector).uses_graph or any(of_edges_alone)
+def reads_graph(model: Model) -> bool:
+    return method_named(model.manifest.detector).reads_graph(model.manifest.recipe)
 
 
 def _report(counts: Counter[str | None], model: Model, platforms: set[str]) -> None:

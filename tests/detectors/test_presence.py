@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from botkit.detectors.presence import evened
+from botkit.errors import BotkitError
 from botkit.streams.features import BlockRecipe, Features, Recipe
 from botkit.streams.rows import Rows
+from tests.simulated import corpus, trained
 
 
 def kept_by(had, is_bot):
@@ -38,3 +40,10 @@ def test_no_more_is_blanked_than_it_takes():
     kept = kept_by(had, is_bot)
     assert kept[is_bot].sum(0).tolist() == [40, 40]
     assert (kept == had)[~is_bot].all()
+
+
+def test_classes_with_no_field_in_common_are_refused():
+    field = {"bot": "followers", "human": "likes"}
+    accounts = [one | {"profile": {"name": one["id"], field[one["label"]]: 7}} for one in corpus()]
+    with pytest.raises(BotkitError, match="nothing was collected for both bots and humans"):
+        trained(accounts)

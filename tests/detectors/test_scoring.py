@@ -35,6 +35,16 @@ def test_a_score_does_not_depend_on_the_other_accounts(saved):
     assert list(score(accounts, model)) == [next(score([account], model)) for account in accounts]
 
 
+def test_meta_keeps_an_account_s_own_edges_when_its_neighbours_are_absent():
+    linked = [
+        one | {"edges": {"follows": ["a", "b"], "followed_by": ["a"][: one["label"] == "bot"]}} for one in corpus()
+    ]
+    trained(linked, blocks=["meta"], save="model")
+    torn = embed(linked[:40], build_blocks({"meta": {}}, Runtime()))
+    assert torn.edges_inside == 0
+    assert scores(torn, "model") == scores(linked[:40], "model")
+
+
 def test_a_feature_file_scores_as_its_accounts_do(saved):
     accounts = corpus(40, seed=9)
     assert scores(embed(accounts, build_blocks({"profile": {}}, Runtime())), saved) == scores(accounts, saved)
