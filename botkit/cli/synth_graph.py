@@ -20,7 +20,9 @@ _DEFAULT = SynthOptions()
 def run(
     inputs: Inputs = None,
     output: Output = None,
-    method: Annotated[Method, Option(help="Sampling and diffusion, or a random graph with given degrees.")] = "rcmh",
+    method: Annotated[
+        Method, Option(case_sensitive=False, help="Sampling and diffusion, or a random graph with given degrees.")
+    ] = "rcmh",
     accounts: Annotated[
         int | None, Option(metavar="N", help="Synthetic accounts to write.  [default: as many as the training part]")
     ] = None,

@@ -7,13 +7,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from botkit.errors import UsageError
 from botkit.features.block import Block, Runtime
 from botkit.features.networks import per_network
 from botkit.graphs.centrality import clustering, eigenvector_centrality
 from botkit.graphs.deepwalk import WalkSettings, deepwalk
 from botkit.graphs.graph import Graph, degrees
 from botkit.streams.features import DEEPWALK, BlockRecipe, Matrix
+from botkit.streams.settings import settings_from
 
 log = logging.getLogger(__name__)
 
@@ -42,10 +42,7 @@ def graph_features(graph: Graph, settings: WalkSettings, runtime: Runtime) -> Ma
 
 
 def build(options: Mapping[str, Any], runtime: Runtime) -> Block:
-    try:
-        settings = msgspec.convert(options, WalkSettings)
-    except msgspec.ValidationError as error:
-        raise UsageError(f"the graph block has a wrong option: {str(error).replace('`$.', '`')}") from None
+    settings = settings_from(options, WalkSettings)
     names = [*(f"{DEEPWALK}{number}" for number in range(settings.dimensions)), *CENTRALITIES]
 
     def measure(graph: Graph) -> Matrix:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from botkit.graphs.edges import INFERRED
-from botkit.streams.features import Edges
+from botkit.streams.features import NO_EDGES, Edges, Features
 from botkit.streams.rows import Indices, Mask, Rows, identity_hashes
 
 # A scipy.sparse.csr_array of float32 ones, [nodes, nodes], with sorted indices and an empty diagonal.
@@ -46,9 +46,8 @@ class Graph:
     edges: Edges
 
     @classmethod
-    def from_pairs(cls, size: int, sources: ArrayLike, targets: ArrayLike, relation: str = "follows") -> Self:
-        ends = np.array(adjacency(size, sources, targets).nonzero(), np.int64)
-        return cls(size, Edges(ends, np.zeros(ends.shape[1], np.int64), [relation]))
+    def of(cls, features: Features) -> Self:
+        return cls(len(features), features.edges or NO_EDGES)
 
     def directed(self, relations: Collection[str] | None = None) -> Adjacency:
         """Row i holds those that i points at, in any of the relations: by default all, the inferred ones too."""

@@ -167,7 +167,7 @@ def test_graphs_that_cannot_be_learnt_from_are_refused():
     [
         ([], 1, "no graph to learn from"),
         (["--method", "gat"], 2, "Choose from rgcn, rgt"),
-        (["--batch-size", 0], 2, "--batch-size: Expected `int` >= 1"),
+        (["--batch-size", 0], 2, "--batch-size is out of range: expected `int` >= 1"),
     ],
 )
 def test_wrong_use(arguments, status, message):

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from botkit.detectors.gnn.neighbourhoods import Channel, Neighbourhoods
 from botkit.graphs.graph import Graph
 from botkit.streams.features import Edges
+from tests.graphs.embedding import graph_of
 
 CHANNELS = [Channel(relation, incoming) for relation in "ab" for incoming in (False, True)]
 NODE = st.integers(0, 9)
@@ -38,7 +39,7 @@ def test_a_hop_holds_real_messages_once_each_and_misses_no_channel(edges, nodes,
 
 
 def test_every_neighbour_of_a_hub_is_as_likely():
-    hub = Neighbourhoods(Graph.from_pairs(11, [0] * 10, range(1, 11), "a"), CHANNELS)
+    hub = Neighbourhoods(graph_of(11, [0] * 10, range(1, 11), "a"), CHANNELS)
     rng = np.random.default_rng(0)
     drawn = np.concatenate([hub.hop(np.array([0]), 3, rng).nodes[1:] for _ in range(2000)])
     assert np.bincount(drawn)[1:] / 2000 == pytest.approx([0.3] * 10, abs=0.04)

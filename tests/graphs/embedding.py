@@ -5,6 +5,13 @@ import numpy as np
 from botkit.features.block import Runtime
 from botkit.features.blocks import build_blocks
 from botkit.features.embed import embed
+from botkit.graphs.graph import Graph, adjacency
+from botkit.streams.features import Edges
+
+
+def graph_of(size, sources, targets, relation="follows"):
+    ends = np.array(adjacency(size, sources, targets).nonzero(), np.int64)
+    return Graph(size, Edges(ends, np.zeros(ends.shape[1], np.int64), [relation]))
 
 
 def told_by_neighbours(size=400, seed=0, relations=("follows", "replies")):

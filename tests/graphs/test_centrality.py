@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from botkit.features.structure import NAMES, structure_features
 from botkit.graphs.centrality import clustering, eigenvector_centrality
 from botkit.graphs.closeness import closeness
-from botkit.graphs.graph import Graph
+from tests.graphs.embedding import graph_of
 
 
 def undirected(oracle):
-    return Graph.from_pairs(len(oracle), *np.array(oracle.edges).reshape(-1, 2).T).undirected()
+    return graph_of(len(oracle), *np.array(oracle.edges).reshape(-1, 2).T).undirected()
 
 
 def in_order(values):
@@ -76,6 +76,6 @@ def test_structure_features_agree_with_networkx(pairs):
         "coreness": nx.core_number(flat),
         "pagerank": {node: rank * 12 / (0.15 + 0.85 * dangling) for node, rank in ranks.items()},
     }
-    found = structure_features(Graph.from_pairs(12, *np.array(pairs, int).reshape(-1, 2).T))
+    found = structure_features(graph_of(12, *np.array(pairs, int).reshape(-1, 2).T))
     assert list(expected) == NAMES
     assert pytest.approx(np.array([in_order(values) for values in expected.values()]), rel=1e-5) == found.T

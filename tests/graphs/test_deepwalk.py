@@ -4,15 +4,15 @@ import pytest
 
 from botkit.graphs import deepwalk as module
 from botkit.graphs.deepwalk import WalkSettings, deepwalk
-from botkit.graphs.graph import Graph
 from botkit.graphs.skipgram import NEGATIVES, SkipGram
 from botkit.graphs.walks import random_walks
+from tests.graphs.embedding import graph_of
 
 
 @pytest.mark.parametrize(("p", "q"), [(1, 1), (0.25, 4), (4, 0.25), (0.01, 0.5), (100, 100)])
 def test_steps_have_the_probabilities_of_node2vec(p, q):
     # Having come from 0 to 1, a walk may go back, to 2, which 0 also knows, or out to 3 or 4.
-    matrix = Graph.from_pairs(5, [0, 0, 1, 1, 1], [1, 2, 2, 3, 4]).undirected()
+    matrix = graph_of(5, [0, 0, 1, 1, 1], [1, 2, 2, 3, 4]).undirected()
     walks = random_walks(matrix, np.zeros(60_000, np.int32), 4, np.random.default_rng(0), p, q)
     steps = walks[walks[:, 1] == 1, 2]
     weights = np.array([1 / p, 0, 1, 1 / q, 1 / q])
@@ -35,7 +35,7 @@ def test_skip_gram_reaches_the_known_optimum_of_its_objective():
 @pytest.fixture(scope="module")
 def communities():
     edges = np.array(nx.planted_partition_graph(4, 50, 0.2, 0.01, seed=0).edges)
-    return Graph.from_pairs(201, *edges.T).undirected()
+    return graph_of(201, *edges.T).undirected()
 
 
 @pytest.mark.parametrize("threaded", [False, True])

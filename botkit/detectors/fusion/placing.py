@@ -19,13 +19,9 @@ log = logging.getLogger(__name__)
 _FILE = "places.npz"
 
 
-def _graph(features: Features) -> Graph:
-    return Graph(len(features), features.edges) if features.edges else Graph.from_pairs(len(features), [], [])
-
-
 def save_places(features: Features, weights: Path) -> None:
     """The graph block of each linked account, under a hash of who it is. Synthetic ones are in another space."""
-    linked = np.flatnonzero((degrees(_graph(features).undirected()) > 0) & ~features.rows.synthetic)
+    linked = np.flatnonzero((degrees(Graph.of(features).undirected()) > 0) & ~features.rows.synthetic)
     hashes = neighbour_hashes(features.rows.take(linked).identities())
     order = np.argsort(hashes)
     np.savez(weights / _FILE, hashes=hashes[order], values=features.blocks["graph"][linked[order]].astype(np.float16))
@@ -38,7 +34,7 @@ class Places:
 
     def __call__(self, features: Features) -> Features:
         """The table with no trace of its own DeepWalk vectors."""
-        size, undirected = len(features), _graph(features).undirected()
+        size, undirected = len(features), Graph.of(features).undirected()
         rows, others = undirected.nonzero()
         inside = self._known(rows, neighbour_hashes(features.rows.identities())[others])
         outside = self._known(features.outside[0].astype(np.intp), features.outside[1])

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from botkit.errors import UsageError
+from botkit.streams.settings import settings_from
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -23,7 +24,4 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def checked(options: Mapping[str, Any]) -> Settings:
     if options.get("reducer", "umap") not in ("umap", "pca", "none"):
         raise UsageError(f"there is no reducer {options['reducer']}. Choose from umap, pca and none")
-    try:
-        return msgspec.convert(options, Settings)
-    except msgspec.ValidationError as error:
-        raise UsageError(f"fuse has a wrong option: {str(error).replace('`$.', '`')}") from None
+    return settings_from(options, Settings)

@@ -10,13 +10,13 @@ import torch
 from torch import Tensor
 from torch.optim.swa_utils import AveragedModel
 
-from botkit.detectors.gnn.inputs import Layout, View, graph_of, views
+from botkit.detectors.gnn.inputs import Layout, View, views
 from botkit.detectors.gnn.neighbourhoods import Hop, Neighbourhoods
 from botkit.detectors.gnn.network import Network, repeatable, tensor
 from botkit.detectors.gnn.settings import Settings
 from botkit.detectors.method import Task
 from botkit.errors import BotkitError
-from botkit.graphs.graph import identity_order
+from botkit.graphs.graph import Graph, identity_order
 from botkit.streams.rows import BOT, Indices
 
 # On a large graph progress is slow beside the noise of a check, so checks come further apart, within these bounds.
@@ -40,7 +40,7 @@ class _Examples:
         order = identity_order(task.features.rows)
         node_of = np.argsort(order)
         self._settings, self._rng = settings, np.random.default_rng(task.seed)
-        self._graph = Neighbourhoods(graph_of(task.features).subgraph(order), layout.channels)
+        self._graph = Neighbourhoods(Graph.of(task.features).subgraph(order), layout.channels)
         self._inputs = layout.matrix(task.features, order, self._graph.counts)
         self._view = views(task.features, self._graph.counts.sum(axis=0)[node_of])[order]
         self._is_bot = task.features.rows.label[order] == BOT

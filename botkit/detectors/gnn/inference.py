@@ -5,10 +5,11 @@ import logging
 import numpy as np
 import torch
 
-from botkit.detectors.gnn.inputs import Layout, graph_of, views
+from botkit.detectors.gnn.inputs import Layout, views
 from botkit.detectors.gnn.neighbourhoods import Neighbourhoods
 from botkit.detectors.gnn.network import Network, repeatable, tensor
 from botkit.detectors.method import Detector, Floats
+from botkit.graphs.graph import Graph
 from botkit.streams.features import Features, Matrix
 from botkit.streams.rows import Indices
 
@@ -22,7 +23,7 @@ def detector(network: Network, layout: Layout) -> Detector:
     warned: set[frozenset[str]] = set()
 
     def logits(features: Features, chosen: Indices) -> Floats:
-        graph = graph_of(features)
+        graph = Graph.of(features)
         if features.edges and (present := frozenset(graph.edges.relations)) not in warned:
             warned.add(present)
             _warn_of_other_relations(learnt, present)

@@ -11,7 +11,7 @@ from botkit.detectors.classifiers.scaling import fit_scale, scaled
 from botkit.detectors.gnn.neighbourhoods import Channel
 from botkit.errors import BotkitError
 from botkit.graphs.graph import Graph
-from botkit.streams.features import Edges, Features, Matrix
+from botkit.streams.features import Features, Matrix
 from botkit.streams.rows import Indices
 
 _FILE = "inputs.json"
@@ -41,17 +41,13 @@ class Group(msgspec.Struct, frozen=True):
     scale: dict[str, list[float]]
 
 
-def graph_of(features: Features) -> Graph:
-    return Graph(len(features), features.edges or Edges(np.zeros((2, 0), np.int64), np.zeros(0, np.int64), []))
-
-
 class Layout(msgspec.Struct, frozen=True):
     groups: list[Group]
     channels: list[Channel]
 
     @classmethod
     def fit(cls, features: Features, train: Indices) -> Self:
-        graph = graph_of(features)
+        graph = Graph.of(features)
         channels = _channels(graph, train)
         if len(set(features.rows.label[train[graph.known(features.rows)[train]]].tolist())) < 2:
             raise BotkitError(
@@ -87,7 +83,7 @@ class Layout(msgspec.Struct, frozen=True):
 
 def views(features: Features, heard: Indices) -> Indices:
     """The view of each account, given how many neighbours it has in the network's channels."""
-    graph = graph_of(features)
+    graph = Graph.of(features)
     sources, targets = graph.edges.ends
     linked = np.bincount(graph.edges.ends[:, sources != targets].ravel(), minlength=graph.size) > 0
     known = graph.known(features.rows)

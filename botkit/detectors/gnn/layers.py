@@ -13,6 +13,21 @@ _HEADS = 2
 torch_geometric.backend.use_segment_matmul = False
 
 
+class _Uncompiled:
+    """For TorchScript's sake, PyG writes each kind of layer out to TMPDIR, in every run, and never removes it."""
+
+    def _set_jittable_templates(self, raise_on_error: bool = False) -> None:
+        pass
+
+
+class _RGCNConv(_Uncompiled, RGCNConv):  # type: ignore[misc]
+    pass
+
+
+class _TransformerConv(_Uncompiled, TransformerConv):  # type: ignore[misc]
+    pass
+
+
 class Messages(NamedTuple):
     """A Hop on the network's device."""
 
@@ -26,7 +41,7 @@ class RelationalConvolution(nn.Module):
 
     def __init__(self, hidden: int, channels: int) -> None:
         super().__init__()
-        self.convolution = RGCNConv(hidden, hidden, channels)
+        self.convolution = _RGCNConv(hidden, hidden, channels)
 
     def forward(self, states: Tensor, messages: Messages) -> Tensor:
         """[nodes, hidden] -> [receivers, hidden]"""
@@ -43,7 +58,7 @@ class RelationalTransformer(nn.Module):
 
     def __init__(self, hidden: int, channels: int) -> None:
         super().__init__()
-        self.attentions = nn.ModuleList(TransformerConv(hidden, hidden // _HEADS, _HEADS) for _ in range(channels))
+        self.attentions = nn.ModuleList(_TransformerConv(hidden, hidden // _HEADS, _HEADS) for _ in range(channels))
         self.gate_on_message = nn.Linear(hidden, hidden)
         self.gate_on_state = nn.Linear(hidden, hidden, bias=False)
         self.semantic = nn.Sequential(nn.Linear(hidden, hidden // 2), nn.Tanh(), nn.Linear(hidden // 2, 1, bias=False))

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 
 from botkit.errors import UsageError
+from botkit.streams.settings import settings_from
 
 Architecture = Literal["rgcn", "rgt"]
 _Positive = Annotated[int, msgspec.Meta(ge=1)]
@@ -29,8 +30,4 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def checked(options: Mapping[str, Any]) -> Settings:
     if options["method"] not in get_args(Architecture):
         raise UsageError(f"there is no method {options['method']}. Choose from {', '.join(get_args(Architecture))}")
-    try:
-        return msgspec.convert(options, Settings)
-    except msgspec.ValidationError as error:
-        cause, _, option = str(error).partition(" - at `$.")
-        raise UsageError(f"--{option.strip('`').replace('_', '-')}: {cause}" if option else cause) from None
+    return settings_from(options, Settings)

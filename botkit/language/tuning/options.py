@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from botkit.errors import UsageError
+from botkit.streams.settings import settings_from
 
 Preset = Literal["small", "paper"]
 Precision = Literal["fp32", "bf16", "fp16"]
@@ -64,8 +65,4 @@ def options_from(preset: Preset, **chosen: Any) -> TuneOptions:
         if chosen.get("lambda_adv") or chosen.get("lambda_con"):
             raise UsageError("--plain has neither the adversary nor the contrastive loss. Leave it out to weigh them")
         chosen |= {"lambda_adv": 0.0, "lambda_con": 0.0}
-    try:
-        return msgspec.convert(PRESETS[preset] | chosen, TuneOptions)
-    except msgspec.ValidationError as error:
-        cause, _, name = str(error).partition(" - at `$.")
-        raise UsageError(f"--{name.rstrip('`').replace('_', '-')} is out of range: {cause.lower()}") from None
+    return settings_from(PRESETS[preset] | chosen, TuneOptions)
