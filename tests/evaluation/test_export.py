@@ -105,14 +105,16 @@ def test_a_feature_file_gives_its_columns_and_edges():
     assert graph.nodes["b"] == {"platform": "twitter"}
 
 
-@pytest.mark.parametrize("text", ["=1+1", "+cmd|' /C calc'!A0", "-2+3", "@SUM(A1)", "\t=1", " =1", "a;=1", "a\r\n=1"])
+@pytest.mark.parametrize(
+    "text", ["=1+1", "+cmd|' /C calc'!A0", "-2+3", "@SUM(A1)", "\t=1", " =1", "a;=1", "a\r\n=1", "\uff1d1"]
+)
 def test_no_text_becomes_a_formula(text):
     accounts = [{"id": text, "profile": {"name": text}, "edges": {text: [text]}, text: text}]
     for to in ("csv", "edges"):
         data = exported(accounts, to).decode()
         for delimiter in ",;\t":
             cells = [cell for row in csv.reader(io.StringIO(data, newline=""), delimiter=delimiter) for cell in row]
-            assert not [cell for cell in cells if cell.lstrip().startswith(("=", "+", "-", "@"))]
+            assert not [cell for cell in cells if cell.lstrip().startswith(("=", "+", "-", "@", "\uff1d"))]
 
 
 @given(st.text(st.characters(codec="utf-8"), min_size=1))

@@ -197,6 +197,12 @@ def test_summaries_give_the_share_of_each_group_that_has_a_category():
     assert list(page(given).sections) == ["summaries"]
 
 
+def test_a_local_model_is_named_without_its_folders():
+    written = report([summarised("1", "a", "bot", theme=["Sports"], model="/home/ada-l/own-encoder")])
+    assert "<bdi>own-encoder</bdi>" in written
+    assert "ada-l" not in written
+
+
 def test_a_model_and_its_stress_test_beside_the_scores_of_other_accounts():
     Path("accounts.jsonl").write_bytes(jsonl(corpus()))
     tested = trained(corpus(), save=Path("model"))

@@ -11,7 +11,8 @@ from botkit.evaluation.export.table import Cell, Table
 log = logging.getLogger(__name__)
 
 # A spreadsheet that splits on semicolons or tabs starts a cell after each, and after a line break, quoted or not.
-_FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[ "]*[=+\-@])""")
+# In East Asian locales the full-width signs start a formula too.
+_FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[ "]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
 _NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?")
 # Spreadsheets keep 15 digits, drop leading zeros, and read 12e3 as a number.
 _DIGITS = re.compile(r"-?[0-9]{12,200}|0[0-9]{1,200}|[0-9]{1,200}[eE][0-9]{1,3}")

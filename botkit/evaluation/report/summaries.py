@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from pathlib import PurePath
 from typing import NamedTuple
 
 from botkit.evaluation.report import charts
@@ -81,12 +82,17 @@ def summaries(accounts: Mapping[Identity, Summarised], methods: Sequence[Method]
         dimensions[title] = _heatmap(rows, names, list(values.values())), _bars(names, by_dataset)
     return Summaries(
         len(accounts),
-        sorted({account.model for account in accounts.values()} - {""}),
+        sorted({_without_folders(account.model) for account in accounts.values()} - {""}),
         len(sizes) - len(kept),
         methods[0].name if kinds & {_FLAGGED, _NOT_FLAGGED} else None,
         compared,
         dimensions,
     )
+
+
+def _without_folders(model: str) -> str:
+    """A report is passed on, and the path of a local model may name its author."""
+    return PurePath(model).name if PurePath(model).is_absolute() else model
 
 
 def _shares(accounts: Sequence[Summarised]) -> dict[tuple[str, str], float]:
