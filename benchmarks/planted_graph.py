@@ -30,7 +30,7 @@ def edges(is_bot, rng):
     return np.divmod(np.sort(rng.permutation(pairs)[:wanted]), size)
 
 
-def main(size):
+def accounts(size):
     rng = np.random.default_rng(0)
     is_bot = rng.random(size) < BOT_SHARE
     counts = rng.lognormal(5 + np.outer(is_bot, [-0.8, 0.6, 0.5, -0.6]), 1.5).astype(int).tolist()
@@ -38,15 +38,14 @@ def main(size):
     sources, targets = edges(is_bot, rng)
     firsts, targets = np.searchsorted(sources, np.arange(size + 1)).tolist(), targets.tolist()
     for row, bot in enumerate(is_bot.tolist()):
-        account = {
+        yield {
             "id": str(row),
             "label": "bot" if bot else "human",
             "split": splits[row],
             "profile": dict(zip(COUNTS, counts[row], strict=True)),
             "edges": {"follows": list(map(str, targets[firsts[row] : firsts[row + 1]]))},
         }
-        print(json.dumps(account))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    print(*map(json.dumps, accounts(int(sys.argv[1]))), sep="\n")

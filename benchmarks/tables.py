@@ -1,29 +1,16 @@
-"""Times `unify` on generated tables of accounts and of posts, at a tenth of the size and in full.
+"""Generated tables of accounts and of posts, and the plain pandas script that runs beside `unify` on them.
 
-Beside it runs a plain pandas script that writes the same rows as JSON lines. That script checks nothing, finds no
-mentions or links, and holds everything in memory, so it is a floor and not an equal. It is skipped without pandas.
+python benchmarks/tables.py TABLE.csv
 
-    python benchmarks/tables.py
+The script writes the rows as JSON lines. It checks nothing, finds no mentions or links, and holds everything in
+memory, so it is a floor and not an equal.
 """
 
-import csv
 import random
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator
-from importlib.util import find_spec
-from pathlib import Path
-
-from measuring import BOTKIT, measure
 
 WORDS = ["the", "a", "news", "today", "buy", "now", "great", "game", "love", "vote", "free", "click", "here", "thanks"]
-PANDAS = """
-import sys, pandas
-table = pandas.read_csv(sys.argv[1], dtype={"user_id": str, "tweet_id": str}, parse_dates=["created_at"])
-if "text" in table:
-    table = table.sort_values(["user_id", "created_at"])
-table.to_json(sys.stdout, orient="records", lines=True, date_format="iso")
-"""
 
 
 def account_id(number: int) -> int:
@@ -54,18 +41,14 @@ def posts(rows: int, rng: random.Random) -> Iterator[Iterable[object]]:
         yield account_id(number), account_id(author), time(rng), text, *counts, rng.random() < 0.2, "web"
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        for make, most in ((accounts, 500_000), (posts, 1_000_000)):
-            for rows in (most // 10, most):
-                path = Path(folder, f"{make.__name__}.csv")
-                with path.open("w", newline="") as file:
-                    csv.writer(file).writerows(make(rows, random.Random(0)))
-                print(f"{rows:,} {make.__name__}, {path.stat().st_size / 1e6:.0f} MB")
-                print(f"  botkit: {measure([BOTKIT, 'unify', '--quiet', path])}")
-                if find_spec("pandas"):
-                    print(f"  pandas: {measure([sys.executable, '-c', PANDAS, path])}")
+def convert(path: str) -> None:
+    import pandas
+
+    table = pandas.read_csv(path, dtype={"user_id": str, "tweet_id": str}, parse_dates=["created_at"])
+    if "text" in table:
+        table = table.sort_values(["user_id", "created_at"])
+    table.to_json(sys.stdout, orient="records", lines=True, date_format="iso")
 
 
 if __name__ == "__main__":
-    main()
+    convert(sys.argv[1])

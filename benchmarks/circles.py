@@ -1,25 +1,23 @@
-"""Times `synth-graph` and `complete-edges` on a large generated graph, and Chung-Lu generation beside networkx's.
+"""A generated graph of circles of friends, and Chung-Lu generation beside networkx's.
 
-python benchmarks/graph_synthesis.py [--accounts N] [--folder DIR] [networkx] [rcmh] [chung-lu] [social] [links]
+python benchmarks/circles.py [ACCOUNTS]
 
 The graph has four edges to an account, with heavy-tailed degrees. Each account has one post, with two mentions. The
-posts are drawn from a few texts, so nearly all topics come from the cache: `social` times all but the language model.
+posts are drawn from a few texts, so `complete-edges` finds nearly all topics in its cache.
 """
 
-import argparse
-import tempfile
+import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 
-from measuring import BOTKIT, measure
+import numpy as np
 
-COMMANDS = {
-    "rcmh": ["synth-graph"],
-    "chung-lu": ["synth-graph", "--method", "chung-lu"],
-    "social": ["complete-edges"],
-    "links": ["complete-edges", "--strategy", "link-trees,link-ensemble,link-gnn,link-stacked"],
-}
+from botkit.graphs.graph import adjacency
+from botkit.graphs.neighbour_lists import neighbour_lists
+from botkit.graphs.pairs import ends_of
+from botkit.graphs.synthesis.targets import targets_for
+from botkit.graphs.synthesis.wiring import wire
+from botkit.language.topics import TOPICS
+
 EDGES_EACH = 4
 CIRCLE = 200
 
@@ -29,14 +27,7 @@ def heavy_tailed(size, rng):
     return weights / weights.sum()
 
 
-def write_corpus(path, size):
-    import numpy as np
-
-    from botkit.graphs.graph import adjacency
-    from botkit.graphs.neighbour_lists import neighbour_lists
-    from botkit.language.topics import TOPICS
-    from botkit.streams.jsonl import write_records
-
+def accounts(size):
     rng = np.random.default_rng(0)
     fame, activity = heavy_tailed(size, rng), heavy_tailed(size, rng) ** 0.7
 
@@ -51,7 +42,7 @@ def write_corpus(path, size):
     counts = np.rint([fame * size * 300, activity / activity.mean() * 300]).astype(int).T.tolist()
     texts, parts = list(TOPICS.values()), rng.choice(["train", "val", "test"], size, p=[0.8, 0.1, 0.1]).tolist()
     ids, is_bot = list(map(str, range(size))), (rng.random(size) < 0.4).tolist()
-    accounts = (
+    return (
         {
             "id": ids[row],
             "label": "bot" if is_bot[row] else "human",
@@ -62,19 +53,10 @@ def write_corpus(path, size):
         }
         for row, edges in enumerate(neighbour_lists({"follows": follows}, ids))
     )
-    with path.open("wb") as file:
-        write_records(accounts, file)
-    return follows.nnz
 
 
 def beside_networkx(size):
     import networkx
-    import numpy as np
-
-    from botkit.graphs.graph import adjacency
-    from botkit.graphs.pairs import ends_of
-    from botkit.graphs.synthesis.targets import targets_for
-    from botkit.graphs.synthesis.wiring import wire
 
     rng = np.random.default_rng(0)
     degrees, labels = heavy_tailed(size, rng) * EDGES_EACH * size, rng.integers(2, size=size)
@@ -97,32 +79,5 @@ def beside_networkx(size):
     print(f"botkit is {seconds[1] / seconds[0]:.1f} times as fast, by CPU time", flush=True)
 
 
-def in_another_process(function, *arguments):
-    """This one stays small, as `measure` needs."""
-    with ProcessPoolExecutor(1) as pool:
-        return pool.submit(function, *arguments).result()
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("runs", nargs="*", help="all, if none is named")
-    parser.add_argument("--accounts", type=int, default=1_000_000)
-    parser.add_argument("--folder", type=Path, help="keep the corpus here for the next run")
-    arguments = parser.parse_args()
-    runs = arguments.runs or ["networkx", *COMMANDS]
-    if unknown := set(runs) - {"networkx", *COMMANDS}:
-        parser.error(f"there is no run {unknown.pop()}")
-    with tempfile.TemporaryDirectory() as scratch:
-        corpus = (arguments.folder or Path(scratch)) / f"graph-{arguments.accounts}.jsonl"
-        for run in runs:
-            if run == "networkx":
-                in_another_process(beside_networkx, arguments.accounts)
-                continue
-            if not corpus.exists():
-                edges = in_another_process(write_corpus, corpus, arguments.accounts)
-                print(f"{arguments.accounts:,} accounts, {edges:,} edges")
-            print(f"{run}: {measure([BOTKIT, *COMMANDS[run], corpus])}", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    beside_networkx(int(sys.argv[1]) if sys.argv[1:] else 1_000_000)

@@ -1,0 +1,1 @@
+"""The one benchmark of every command. See docs/benchmarks.md."""
