@@ -8,13 +8,14 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from botkit.detectors.gnn import fitting, learner, neighbourhoods
-from botkit.detectors.gnn.inputs import Layout, View, graph_of
+from botkit.detectors.gnn.inputs import Layout, View
 from botkit.detectors.gnn.layers import Messages, RelationalConvolution
 from botkit.detectors.gnn.network import Network
 from botkit.detectors.model import Model
 from botkit.detectors.scoring import score
 from botkit.detectors.training import train
 from botkit.errors import BotkitError
+from botkit.graphs.graph import Graph
 from tests.graphs.embedding import embedded, told_by_neighbours
 from tests.running import DATA, botkit, jsonl, needs_data, shell
 from tests.simulated import by_id, corpus
@@ -66,7 +67,7 @@ def test_scoring_by_layers_agrees_with_the_pass_that_trains(saved):
         account["edges"].setdefault("follows", []).append(accounts[number * 7 % 11]["id"])
     features, model, chosen = embedded(accounts, "profile", "structure"), Model.load(saved[0]), np.array([50, 3, 21])
     layout = Layout.load(model.weights)
-    graph = neighbourhoods.Neighbourhoods(graph_of(features), layout.channels)
+    graph = neighbourhoods.Neighbourhoods(Graph.of(features), layout.channels)
     hops = graph.sample(chosen, 2, None, np.random.default_rng(0))
     inputs = layout.matrix(features, hops[0].nodes, graph.counts[:, hops[0].nodes])
     expected = Network.load(model.weights, layout)(torch.from_numpy(inputs), hops)[:, View.NEIGHBOURS]
