@@ -2,11 +2,12 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
-from itertools import count, pairwise
+from itertools import pairwise
 
 import numpy as np
+import pyarrow as pa
 
-from botkit.streams.characters import Texts, Trait, distinct, text_of
+from botkit.streams.characters import CODING, Texts, Trait, distinct
 from botkit.streams.rows import Indices
 from botkit.streams.text import replace_urls
 
@@ -25,26 +26,28 @@ def _role(character: str) -> int:
     return _IN_A_WORD if character.isalnum() or character == "_" else _SPACE if character.isspace() else _ALONE
 
 
-def _words(texts: Sequence[str]) -> tuple[Indices, list[str]]:
-    """Every word and sign in lower case, after the row of each. Every link is the word "http"."""
+def _words(texts: Sequence[str]) -> tuple[Indices, Indices, list[bytes]]:
+    """The row of every word and sign, its position among the distinct ones, and those in UTF-8. A link is "http"."""
     lowered = Texts([replace_urls(text, "http").lower() for text in texts])
     roles = _role(lowered.codes)
-    before = np.pad(roles[:-1], (1, 0))
-    starts = np.flatnonzero((roles == _ALONE) | ((roles == _IN_A_WORD) & (before != _IN_A_WORD)))
-    spaced = np.insert(lowered.codes, starts[before[starts] != _SPACE], ord(" "))
-    return np.repeat(np.arange(len(texts)), lowered.count_places(starts)), text_of(spaced).split()
+    starts = (roles == _ALONE) | ((roles == _IN_A_WORD) & (np.roll(roles, 1) != _IN_A_WORD))
+    rows = np.repeat(np.arange(len(texts)), lowered.count_places(np.flatnonzero(starts)))
+    kept = np.flatnonzero(roles)
+    codes = lowered.codes[kept]
+    bounds = np.append(np.flatnonzero(starts[kept]), len(codes)) * codes.itemsize
+    # Arrow finds the distinct words without making a Python string of each.
+    words = pa.Array.from_buffers(pa.large_binary(), len(rows), [None, pa.py_buffer(bounds), pa.py_buffer(codes)])
+    numbered = words.dictionary_encode()
+    spaced = " ".encode(CODING).join(numbered.dictionary.to_pylist()).decode(CODING, "surrogatepass")
+    return rows, np.from_dlpack(numbered.indices).astype(np.intp), spaced.encode(errors="replace").split()
 
 
 def _bags(texts: Sequence[str]) -> Indices:
-    rows, words = _words(texts)
-    # A word is known by the place where it first comes, and is hashed once.
-    firsts: dict[str, int] = {}
-    places = np.fromiter(map(firsts.setdefault, words, count()), np.intp, len(words))
-    buckets = np.zeros(len(words), np.intp)
-    buckets[list(firsts.values())] = [zlib.crc32(word.encode("utf-8", "replace")) for word in firsts]
-    rows, places = np.divmod(distinct(rows * len(words) + places), len(words))
+    rows, positions, words = _words(texts)
+    buckets = np.fromiter(map(zlib.crc32, words), np.intp, len(words)) % BUCKETS
+    rows, positions = np.divmod(distinct(rows * len(words) + positions), len(words))
     # In an order that does not depend on the other texts, so that neither does a sum.
-    return np.sort(rows * BUCKETS + buckets[places] % BUCKETS)
+    return np.sort(rows * BUCKETS + buckets[positions])
 
 
 def _parts(texts: Sequence[str]) -> Iterator[tuple[int, int]]:

@@ -85,6 +85,8 @@ class Method:
     stage: Stage | None = None
     # For a detector that does not read columns: the changes that explain its scores.
     what_ifs: Callable[[Features], Iterable[WhatIf]] | None = None
+    # For a detector that passes over some columns: the names of the others, given its weights.
+    columns_read: Callable[[Path], Collection[str]] | None = None
     # Hides, in the training and validation rows, which fields were collected more often for one class.
     even: Callable[[Features, Indices, Indices], Features] = evened
 

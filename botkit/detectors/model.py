@@ -1,6 +1,5 @@
 """A fitted model: what `model.json` says of it, and the verdicts that it gives."""
 
-from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -17,13 +16,13 @@ from botkit.detectors.newcomers import newcomers
 from botkit.detectors.policy import EVEN, Humans, Policy, at_prevalence
 from botkit.detectors.ranges import load_ranges
 from botkit.detectors.reasons import reasons
-from botkit.detectors.verdicts import records_of
+from botkit.detectors.verdicts import Verdicts
 from botkit.features.block import Runtime
 from botkit.streams.features import Features, Recipe
 from botkit.streams.inputs import DAMAGE, PathLike
 from botkit.streams.model_folder import damaged_model, open_folder
 from botkit.streams.rows import Indices
-from botkit.streams.scores import Run, Score
+from botkit.streams.scores import Run
 from botkit.streams.seen import Seen
 
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
@@ -114,11 +113,11 @@ class Model:
         )
 
     def verdicts(
-        self, features: Features, chosen: Indices, run: Run, evidence: Evidence, explain: bool = False
-    ) -> Iterator[Score]:
-        """The scores of some rows. The detector has done its work by the time this returns."""
+        self, features: Features, chosen: Indices, run: Run, evidence: Evidence, explain: bool = False, name: str = ""
+    ) -> Verdicts:
+        """The scores of some rows. `name` takes the place of the method's."""
         if not len(chosen):
-            return iter(())
+            return Verdicts(features.rows.take(chosen), dict)
         part, manifest = features.take(chosen), self.manifest
         grounds, grounds_of = evidence.judge(part)
         too_new = newcomers(part) & (not manifest.knows_newcomers)
@@ -143,27 +142,20 @@ class Model:
                 "threshold": manifest.threshold,
                 "evidence": kinds,
                 "warnings": _warnings(manifest, grounds[ground], platform, new, strange),
-                "method": manifest.method,
+                "method": name or manifest.method,
                 "model": manifest.fingerprint,
                 "setup": manifest.setup,
                 "trained_on": list(filter(None, manifest.training)),
                 "false_positive_rate": manifest.false_positive_rate,
                 **({"prevalence": manifest.prevalence} if manifest.prevalence != EVEN else {}),
                 "run": dict(run),
-                **({"reasons": []} if explain else {}),
+                **({"reasons": None} if explain else {}),
                 **({"seen": True} if seen else {}),
             }
 
-        def scored() -> Iterator[Score]:
-            records = records_of(part.rows, ending, *(state.tolist() for state in states))
-            for row, (record, score) in enumerate(zip(records, scores.tolist(), strict=True)):
-                if record["prediction"]:
-                    record["score"] = score
-                    if explain:
-                        record["reasons"] = explained[row]
-                yield record
-
-        return scored()
+        own: dict[str, list[Any]] = {"score": np.where(np.isnan(scores), np.array(None), scores).tolist()}
+        own |= {"reasons": [explained.get(row, []) for row in range(len(chosen))]} if explain else {}
+        return Verdicts(part.rows, ending, [state.tolist() for state in states], own)
 
 
 def _warnings(manifest: Manifest, grounds: Grounds, platform: str, too_new: bool, strange: bool) -> list[str]:

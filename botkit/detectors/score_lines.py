@@ -54,7 +54,8 @@ class _Asked:
 
     def lines(self, model: Model, blocks: Mapping[str, Block], accounts: list[Account]) -> tuple[bytes, Scorer]:
         scorer = self.scorer(model)
-        return jsonl.encode_lines(scorer.scores(model, map(model.prepare, embed_in_batches(accounts, blocks)))), scorer
+        tables = map(model.prepare, embed_in_batches(accounts, blocks))
+        return b"".join(scorer.verdicts(model, table).encoded() for table in tables), scorer
 
 
 class LineScorer:

@@ -12,6 +12,7 @@ from botkit.detectors.evidence import Evidence
 from botkit.detectors.method import method_named
 from botkit.detectors.model import Manifest, Model
 from botkit.detectors.upstream import with_kept_upstream
+from botkit.detectors.verdicts import Verdicts
 from botkit.errors import BotkitError
 from botkit.features.block import Block, Runtime
 from botkit.features.blocks import build_blocks
@@ -35,7 +36,8 @@ def score(
 ) -> Iterator[Score]:
     """A score for each account, in order. Bystanders are left out unless `context`, and synthetic accounts always."""
     scorer = Scorer(model.manifest, name, context, explain)
-    yield from scorer.scores(model, tables_for(examples, model, runtime or Runtime()))
+    for features in tables_for(examples, model, runtime or Runtime()):
+        yield from scorer.verdicts(model, features)
     scorer.report(model)
 
 
@@ -48,18 +50,14 @@ class Scorer:
         self._counts: Counter[str | None] = Counter()
         self._platforms: set[str] = set()
 
-    def scores(self, model: Model, tables: Iterable[Features]) -> Iterator[Score]:
-        counts, run = self._counts, Run(seed=model.manifest.seed)
-        for features in tables:
-            rows = features.rows
-            chosen = np.flatnonzero((self._context | ~rows.context) & ~rows.synthetic)
-            counts["bystanders"] += 0 if self._context else int(rows.context.sum())
-            self._platforms.update(rows.platform[chosen])
-            for verdict in model.verdicts(features, chosen, run, self._evidence, self._explain):
-                counts[verdict["prediction"]] += 1
-                counts["seen"] += "seen" in verdict
-                verdict["method"] = self._name or verdict["method"]
-                yield verdict
+    def verdicts(self, model: Model, features: Features) -> Verdicts:
+        rows, run = features.rows, Run(seed=model.manifest.seed)
+        chosen = np.flatnonzero((self._context | ~rows.context) & ~rows.synthetic)
+        verdicts = model.verdicts(features, chosen, run, self._evidence, self._explain, self._name or "")
+        bystanders = 0 if self._context else int(rows.context.sum())
+        self._counts.update(verdicts.count("prediction"), seen=verdicts.count("seen")[True], bystanders=bystanders)
+        self._platforms.update(filter(None, verdicts.count("platform")))
+        return verdicts
 
     def add(self, other: Self) -> None:
         """Count what another has scored, too."""
@@ -68,7 +66,7 @@ class Scorer:
         self._evidence.add(other._evidence)
 
     def report(self, model: Model) -> None:
-        _report(self._counts, model, self._platforms - {""})
+        _report(self._counts, model, self._platforms)
         self._evidence.warn_of_rare_fields()
 
 
@@ -108,7 +106,7 @@ def _embedded(examples: Examples, model: Model, runtime: Runtime, whole: bool) -
                 "Give `score` the accounts, and it will complete them itself"
             )
         return [examples.only(recipe.blocks)]
-    blocks = blocks_for(model, runtime)
+    blocks = blocks_for(model, runtime, every_column=whole)
     if reads_graph(model):
         from botkit.graphs.completion.replay import completed_as
 
@@ -116,8 +114,10 @@ def _embedded(examples: Examples, model: Model, runtime: Runtime, whole: bool) -
     return [embed(examples, blocks, with_edges=False)] if whole else embed_in_batches(examples, blocks)
 
 
-def blocks_for(model: Model, runtime: Runtime) -> Mapping[str, Block]:
-    recipe = model.manifest.recipe
+def blocks_for(model: Model, runtime: Runtime, *, every_column: bool = False) -> Mapping[str, Block]:
+    recipe, read = model.manifest.recipe, method_named(model.manifest.detector).columns_read
+    if read and not every_column:
+        runtime = replace(runtime, columns_read=read(model.weights))
     blocks = build_blocks(with_kept_upstream(recipe, model.weights), replace(runtime, provenance=recipe.provenance))
     if changed := [name for name, block in blocks.items() if block.recipe.names != recipe.blocks[name].names]:
         raise BotkitError(f"the model's block {changed[0]} is not the one that this botkit makes. Upgrade botkit")

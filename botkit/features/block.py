@@ -1,6 +1,6 @@
 """The interface of a feature block. A block is one module with `build(options, runtime) -> Block`."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -33,6 +33,8 @@ class Runtime:
     progress: Progress = _no_progress
     # While a model is applied: what enrichers had noted on its training stream, for `Block.prepare` to redo.
     provenance: Mapping[str, Any] | None = None
+    # While a model is applied: the only columns that its detector reads, so that a block may spare itself others.
+    columns_read: Collection[str] | None = None
     # Where account-by-account work is done, if not on this machine's cores.
     cluster: "Cluster | None" = None
 

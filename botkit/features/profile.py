@@ -1,6 +1,7 @@
 """The `profile` block: the 39 fields of MGDIL's Table 6, with the account's age and rates."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,17 @@ from botkit.streams.accounts import Account
 from botkit.streams.characters import Numbers
 from botkit.streams.features import BlockRecipe, Matrix
 
+# These are slow, and are left unknown for a detector that does not read them. Nothing else misses them: another field
+# shows that their source was collected, and they have too few values to make an account unfamiliar.
+_DETAILS = {
+    "lang_hint",
+    "has_email_in_desc",
+    "has_phone_in_desc",
+    "url_category_desc",
+    "url_category_bio",
+    "location_generic_flag",
+}
+
 
 def _columns() -> dict[str, list[str]]:
     columns: dict[str, tuple[str, ...]] = {}
@@ -24,17 +36,19 @@ def _columns() -> dict[str, list[str]]:
     return {name: [f"profile.{key}" for key in keys] for name, keys in columns.items()}
 
 
-def _values(field: Field, profiles: Profiles) -> Numbers:
+def _values(field: Field, profiles: Profiles, spared: Collection[str]) -> Numbers:
     """[accounts], or [categories, accounts]."""
+    if field.name in spared:
+        return np.broadcast_to(np.nan, (len(field.categories) or 1, len(profiles)))
     values = field.values(profiles)
     if not field.categories:
         return values
     return np.where(np.isnan(values), np.nan, values == np.arange(len(field.categories))[:, None])
 
 
-def _from_accounts(accounts: Sequence[Account]) -> Matrix:
+def _from_accounts(spared: Collection[str], accounts: Sequence[Account]) -> Matrix:
     profiles = Profiles(accounts)
-    columns = [*(_values(field, profiles) for field in MEASURES), ages_and_rates(profiles).T]
+    columns = [*(_values(field, profiles, spared) for field in MEASURES), ages_and_rates(profiles).T]
     return np.ascontiguousarray(np.vstack(columns, dtype=np.float32).T)
 
 
@@ -45,4 +59,6 @@ def _bios(accounts: Sequence[Account]) -> list[str | None]:
 def build(options: Mapping[str, Any], runtime: Runtime) -> Block:
     columns = _columns()
     recipe = BlockRecipe({}, list(columns), list(columns.values()), {BIO: f"profile.{BIO}"})
-    return Block(recipe, _from_accounts, texts={BIO: _bios})
+    read = columns if runtime.columns_read is None else runtime.columns_read
+    spared = _DETAILS - {column.partition("=")[0] for column in read}
+    return Block(recipe, partial(_from_accounts, spared), texts={BIO: _bios})

@@ -40,4 +40,5 @@ def similarity(names: Texts, handles: Texts) -> Numbers:
     keys = distinct(np.concatenate([_characters(names) << 1, _characters(handles) << 1 | 1])) >> 1
     rows = keys >> _CODE_BITS
     shared = np.bincount(rows[1:][keys[1:] == keys[:-1]], minlength=len(names))
-    return shared / np.maximum(np.bincount(rows, minlength=len(names)) - shared, 1)
+    index: Numbers = shared / np.maximum(np.bincount(rows, minlength=len(names)) - shared, 1)
+    return index

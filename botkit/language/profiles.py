@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import repeat
+from operator import contains
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,6 @@ class Profiles:
     def known(self, *keys: str) -> Mask:
         """The profiles that have all the keys."""
         for key in set(keys) - self._known.keys():
-            self._known[key] = np.fromiter(map(dict.__contains__, self._profiles, repeat(key)), bool, len(self))
+            self._known[key] = np.fromiter(map(contains, self._profiles, repeat(key)), bool, len(self))
         known: Mask = np.logical_and.reduce([self._known[key] for key in keys])
         return known

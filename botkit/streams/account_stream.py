@@ -43,7 +43,7 @@ class AccountStream(Iterator[Account]):
 
     def __next__(self) -> Account:
         if self._accounts is None:
-            parsed = map_chunks(self._rest(), check_account, list, self._rejects, partial(in_parallel, jobs=1))
+            parsed = map_chunks(self._rest(), check_account, list, self._rejects, partial(in_parallel, jobs=1), Account)
             self._accounts = iter(self._counted(chain.from_iterable(parsed)))
         return next(self._accounts)
 
@@ -58,7 +58,9 @@ class AccountStream(Iterator[Account]):
 
     def mapped(self, stage: Stage[R], engine: Engine) -> Generator[tuple[R, int, Tallies], None, None]:
         self._accounts, ticks = iter(()), iter(self._counted(repeat(None)))
-        with closing(map_chunks(self._rest(stage.chunk_bytes), check_account, stage, self._rejects, engine)) as results:
+        with closing(
+            map_chunks(self._rest(stage.chunk_bytes), check_account, stage, self._rejects, engine, Account)
+        ) as results:
             for result in results:
                 deque(islice(ticks, result[1]), 0)
                 yield result

@@ -13,12 +13,7 @@ from botkit.streams.rows import Indices, Mask
 Codes = NDArray[np.uint32]
 Numbers = NDArray[np.float64]
 
-# JSON can spell half an emoji, which is a character like any other here.
-_AS_CODES = ("utf-32-le", "surrogatepass")
-
-
-def text_of(codes: Codes) -> str:
-    return codes.tobytes().decode(*_AS_CODES)
+CODING = "utf-32-le"
 
 
 def distinct(keys: Indices) -> Indices:
@@ -56,7 +51,8 @@ class Texts:
     @cached_property
     def codes(self) -> Codes:
         """Every character. A space follows each text, so that no word runs on into the next."""
-        return np.frombuffer(" ".join([*self.strings, ""]).encode(*_AS_CODES), "<u4")
+        # JSON can spell half an emoji, which is a character like any other here.
+        return np.frombuffer(" ".join([*self.strings, ""]).encode(CODING, "surrogatepass"), "<u4")
 
     @cached_property
     def _bounds(self) -> Indices:

@@ -156,7 +156,7 @@ def empty_input(name: str) -> BotkitError:
     return BotkitError(f"{name} is empty. Check the file, or the command that wrote it")
 
 
-def encode_lines(records: Iterable[Mapping[str, Any]]) -> bytes:
+def encode_lines(records: Iterable[object]) -> bytes:
     records = list(records)
     try:
         return _encode_lines(records)

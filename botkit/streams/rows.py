@@ -35,10 +35,12 @@ def column_of(records: Sequence[Any], key: str, unknown: object, dtype: type) ->
 
 def identity_hashes(identities: Iterable[Identity], salt: str) -> NDArray[np.uint64]:
     """A number for each account that depends on nothing but its identity and the salt."""
-    digests = (
-        blake2b(f"{salt}\0{platform}\0{name}".encode(errors="surrogatepass"), digest_size=8).digest()
-        for platform, name in identities
-    )
+    salted, digests = blake2b(f"{salt}\0".encode(errors="surrogatepass"), digest_size=8), []
+    for platform, name in identities:
+        # Copying is quicker than starting anew.
+        hashed = salted.copy()
+        hashed.update(f"{platform}\0{name}".encode("utf-8", "surrogatepass"))
+        digests.append(hashed.digest())
     return np.frombuffer(b"".join(digests), "<u8")
 
 

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar, cast
 
 from botkit.errors import BotkitError
 from botkit.streams import jsonl
+from botkit.streams.bulk import flawless
 from botkit.streams.inputs import Input
 from botkit.streams.rejects import Rejects
 from botkit.streams.workers import CHUNK_BYTES, Chunk, chunks, in_parallel
@@ -32,7 +33,7 @@ class _Done(Generic[R]):
     failure: BotkitError | None = None
 
 
-def _do(check: Callable[[Any], T], work: Callable[[list[T]], R], lenient: bool, chunk: Chunk) -> _Done[R]:
+def _do(shape: Any, check: Callable[[Any], T], work: Callable[[list[T]], R], lenient: bool, chunk: Chunk) -> _Done[R]:
     done: _Done[R] = _Done(chunk.name, chunk.last)
     records: list[T] = []
 
@@ -43,7 +44,7 @@ def _do(check: Callable[[Any], T], work: Callable[[list[T]], R], lenient: bool, 
             jsonl.reject_line(chunk.name, *fault, Rejects())
 
     try:
-        records.extend(jsonl.checked(chunk.lines(), check, on_fault))
+        records.extend((shape and flawless(chunk.data, shape)) or jsonl.checked(chunk.lines(), check, on_fault))
     except BotkitError as error:
         done.failure = error
     if records:
@@ -75,10 +76,16 @@ def map_records(
 
 
 def map_chunks(
-    cut: Iterable[Chunk], check: Callable[[Any], T], work: Callable[[list[T]], R], rejects: Rejects, engine: Engine
+    cut: Iterable[Chunk],
+    check: Callable[[Any], T],
+    work: Callable[[list[T]], R],
+    rejects: Rejects,
+    engine: Engine,
+    shape: type[T] | None = None,
 ) -> Generator[R, None, None]:
+    """`check` must pass what has the `shape`, and then sees only chunks that lack it."""
     reading = jsonl.Reading(rejects)
-    with closing(engine(partial(_do, check, work, rejects.file is not None), cut)) as results:
+    with closing(engine(partial(_do, shape, check, work, rejects.file is not None), cut)) as results:
         for done in results:
             if done.records:
                 reading.used = True

@@ -3,7 +3,10 @@ import zlib
 
 import pytest
 
+from botkit.detectors.auto import columns
 from botkit.detectors.bags import BUCKETS, bags_of
+from botkit.streams.features import Features, Recipe
+from botkit.streams.rows import Rows, objects
 from tests.odd_texts import PLAIN_URL, odd_texts
 
 WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+|[^\w\s]")
@@ -23,3 +26,10 @@ def test_bags_agree_with_a_pattern_that_reads_one_text_at_a_time(texts):
     rows, buckets = bags_of(texts)
     expected = [(row, bucket) for row, text in enumerate(texts) for bucket in bag(text)]
     assert list(zip(rows.tolist(), buckets.tolist(), strict=True)) == expected
+
+
+def test_words_of_other_scripts_are_masked_as_by_the_plain_pattern():
+    bios = odd_texts(5000)
+    features = Features(Rows.of([]), Recipe({}), {}, {"description": objects(bios)})
+    plain = re.compile(r"[^\W\x00-\u024f]+|[\u0300-\u1dff\u3000-\u303f\uff00-\uffef]+")
+    assert columns.texts(features, "description").tolist() == [plain.sub(" and ", bio) for bio in bios]

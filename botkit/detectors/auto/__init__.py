@@ -54,8 +54,12 @@ def fit(task: Task, weights: Path) -> HeldOut | None:
     return None if task.features.rows.synthetic.any() else learnt.held_out
 
 
+def _settings(weights: Path) -> _Settings:
+    return msgspec.json.decode((weights / _SETTINGS).read_bytes(), type=_Settings)
+
+
 def load(weights: Path, runtime: Runtime) -> Detector:
-    settings = msgspec.json.decode((weights / _SETTINGS).read_bytes(), type=_Settings)
+    settings = _settings(weights)
     classify = CATBOOST.load(weights, runtime.jobs)
     with np.load(weights / _WORDS) as arrays:
         buckets = dict(zip(settings.centres, arrays.values(), strict=True))
@@ -73,4 +77,4 @@ def load(weights: Path, runtime: Runtime) -> Detector:
     return logits
 
 
-METHOD = Method(fit, load, stage=STAGE)
+METHOD = Method(fit, load, stage=STAGE, columns_read=lambda weights: _settings(weights).columns)
