@@ -22,7 +22,7 @@ from botkit.cli.options import (
     listed,
 )
 from botkit.cli.pipes import connect
-from botkit.cli.runtime import runtime_with
+from botkit.cli.runtime import runtime_with, seldom_collect_garbage
 from botkit.errors import UsageError
 from botkit.streams.account_stream import AccountStream
 from botkit.streams.inputs import open_inputs
@@ -62,6 +62,7 @@ def run(
     with connect(inputs, output, rejects) as pipes, engine.cluster(server := serving.server()) as cluster:
         if pipes.output.isatty():
             raise UsageError("a feature file is binary. Write it with -o FILE, or pipe it to a trainer")
+        seldom_collect_garbage()
         runtime = runtime_with(engine.jobs, server, cluster)
 
         from botkit.features.blocks import build_blocks, with_options

@@ -9,6 +9,7 @@ from typer import Option
 from botkit.cli import console
 from botkit.cli.options import Context, Inputs, Jobs, Output, RejectsFile
 from botkit.cli.pipes import connect
+from botkit.cli.runtime import seldom_collect_garbage, use_one_blas_thread
 from botkit.errors import BotkitError, UsageError
 from botkit.language.prompts import RenderOptions, Variant
 from botkit.language.render import render_stage
@@ -74,6 +75,9 @@ def run(
         if part and not chat:
             raise UsageError("--part chooses the accounts that --chat writes. Add --chat, or leave it out")
         options = RenderOptions(variant or _DEFAULT.input, template_text(template, variant), max_posts, max_chars)
+        # Workers can be forked only from a process without threads.
+        use_one_blas_thread()
+        seldom_collect_garbage()
         stage = render_stage(options, (part or "train") if chat else None, context)
         accounts = AccountStream(
             open_inputs(files or []), pipes.rejects, partial(console.counted, description="accounts")

@@ -1,5 +1,7 @@
 """The Runtime that a command's options describe."""
 
+import atexit
+import gc
 import os
 from typing import TYPE_CHECKING
 
@@ -12,10 +14,21 @@ if TYPE_CHECKING:
     from botkit.streams.cluster import Cluster
 
 
-def runtime_with(jobs: int | None, server: Server | None = None, cluster: "Cluster | None" = None) -> "Runtime":
+def use_one_blas_thread() -> None:
     """Call this before importing a numerical library, which reads its thread settings as it loads."""
     # BLAS sums in an order that depends on its threads, and the matrices it sees here are small.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def seldom_collect_garbage() -> None:
+    """Records hold no cycles, so looking for them after every 700 objects, and in every module at exit, is wasted."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
+def runtime_with(jobs: int | None, server: Server | None = None, cluster: "Cluster | None" = None) -> "Runtime":
+    """Call this before importing a numerical library."""
+    use_one_blas_thread()
 
     from botkit.features.block import Runtime
 

@@ -12,7 +12,7 @@ from botkit.cli.groups import with_groups
 from botkit.cli.options import Context, Explain, Inputs, MaxFpr, Name, Output, Prevalence, RejectsFile
 from botkit.cli.pipes import connect
 from botkit.cli.render import PromptInput, Template, chosen_prompts
-from botkit.cli.runtime import runtime_with
+from botkit.cli.runtime import runtime_with, seldom_collect_garbage
 from botkit.errors import UsageError
 from botkit.streams.accounts import read_accounts
 from botkit.streams.jsonl import write_lines, write_records
@@ -49,6 +49,7 @@ def run(
       botkit score accounts.jsonl --zero-shot --base-url http://localhost:8080/v1 --llm qwen
     """
     with connect(inputs, output, rejects) as pipes, engine.cluster(server := serving.server()) as cluster:
+        seldom_collect_garbage()
         runtime = runtime_with(engine.jobs, server, cluster)
         if zero_shot:
             if model or not (server and llm):
