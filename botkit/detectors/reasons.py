@@ -8,6 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -68,12 +69,13 @@ def _strongest(changes: list[tuple[WhatIf, Floats, Floats]], size: int) -> list[
     effects = np.array([before - after for _, before, after in changes])
     telling = np.abs([_logits(before) - _logits(after) for _, before, after in changes]) >= _SMALLEST
     strongest = np.argsort(-np.abs(effects) * telling, axis=0, kind="stable")[:_SHOWN]
-    for row, own in enumerate(found):
-        for change in strongest[:, row][telling[strongest[:, row], row]]:
-            what_if = changes[change][0]
-            value, text = what_if.describe(row)
-            effect = round(float(effects[change, row]), 6)
-            own.append({"feature": what_if.feature, "value": value, "effect": effect, "text": text})
+    # Rank by rank, so that each account's reasons come strongest first.
+    ranks, rows = np.nonzero(np.take_along_axis(telling, strongest, axis=0))
+    shown = strongest[ranks, rows]
+    for row, change, effect in zip(rows.tolist(), shown.tolist(), effects[shown, rows].tolist(), strict=True):
+        what_if = changes[change][0]
+        value, text = what_if.describe(row)
+        found[row].append({"feature": what_if.feature, "value": value, "effect": round(effect, 6), "text": text})
     return found
 
 
@@ -107,14 +109,16 @@ def _ordinary(part: Features, ranges: Mapping[str, Ranges]) -> Iterator[WhatIf]:
 def _described(
     feature: str, names: list[str], own: Matrix, usual: Matrix
 ) -> Callable[[int], tuple[float | str | None, str]]:
-    def describe(row: int) -> tuple[float | str | None, str]:
-        if is_dimension(names[0]):
-            return None, TEXTS.get(feature, f"its {feature} vector")
+    if is_dimension(names[0]):
+        return always(TEXTS.get(feature, f"its {feature} vector"))
+
+    @cache
+    def described(value: float) -> tuple[float | str | None, str]:
         if "=" in names[0]:
-            category = names[own[row].argmax()].partition("=")[2]
+            category = names[int(value)].partition("=")[2]
             return category, spelt(feature, category)
-        value = float(own[row, 0])
         value = value if value.is_integer() or math.isnan(value) else float(f"{value:.4g}")
         return value, spelt(feature, value, float(usual[0]))
 
-    return describe
+    values = own.argmax(axis=1) if "=" in names[0] else own[:, 0]
+    return lambda row: described(values.item(row))

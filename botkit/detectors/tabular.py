@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from botkit.detectors.classifiers import Sample, classifier_named
 from botkit.detectors.method import Detector, Floats, Learner, Method, Task
-from botkit.detectors.words import fit_words, word_logits
+from botkit.detectors.words import WordModel, fit_words, word_logits
 from botkit.errors import BotkitError
 from botkit.features.block import Runtime
 from botkit.features.blocks import blocks_named
@@ -76,11 +76,11 @@ def load(weights: Path, runtime: Runtime) -> Detector:
     classify = classifier_named(settings["classifier"]).load(weights, runtime.jobs)
     with np.load(weights / _COLUMNS) as arrays:
         kept, medians = arrays["kept"], arrays["medians"]
-        words = {text: arrays[_WORDS.format(number)] for number, text in enumerate(settings["texts"])}
+        words = {text: WordModel(arrays[_WORDS.format(number)]) for number, text in enumerate(settings["texts"])}
 
     def logits(features: Features, chosen: Indices) -> Floats:
         part = features.take(chosen)
-        matrix = _matrix(part, [word_logits(part.texts[text], buckets) for text, buckets in words.items()])
+        matrix = _matrix(part, [model.logits(part.texts[text]) for text, model in words.items()])
         return classify(_filled(matrix, kept, medians))
 
     return logits

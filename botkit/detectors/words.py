@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from botkit.detectors.bags import BUCKETS, bags_of
 from botkit.detectors.method import Floats
 from botkit.detectors.sampling import ranks_within
-from botkit.streams.rows import Indices, Mask, Objects
+from botkit.streams.rows import Indices, Mask, Objects, objects
 
 _FOLDS = 5
 
@@ -24,6 +24,23 @@ def word_logits(texts: Objects, weights: NDArray[np.float32]) -> Floats:
     logits = np.full(len(texts), np.nan)
     logits[known] = np.bincount(rows, values * weights[buckets], known.sum())
     return logits
+
+
+class WordModel:
+    """`word_logits` that keeps its last answers: `--explain` asks for the same texts once for each other feature."""
+
+    def __init__(self, weights: NDArray[np.float32]) -> None:
+        self._weights = weights
+        self._last: dict[str | None, float] = {}
+
+    def logits(self, texts: Objects) -> Floats:
+        asked, known = texts.tolist(), self._last
+        if not all(map(known.__contains__, asked)):
+            distinct = list(dict.fromkeys([None, *asked]))
+            known = self._last = dict(
+                zip(distinct, word_logits(objects(distinct), self._weights).tolist(), strict=True)
+            )
+        return np.fromiter(map(known.__getitem__, asked), np.float64, len(asked))
 
 
 def fit_words(

@@ -12,7 +12,7 @@ from botkit.detectors.auto.lesson import lesson_of
 from botkit.detectors.auto.thin import STAGE
 from botkit.detectors.classifiers.boosting import CATBOOST, save_catboost
 from botkit.detectors.method import Detector, Floats, HeldOut, Learner, Method, Task
-from botkit.detectors.words import word_logits
+from botkit.detectors.words import WordModel
 from botkit.features.block import Runtime
 from botkit.features.blocks import blocks_named
 from botkit.streams.features import Features
@@ -62,13 +62,13 @@ def load(weights: Path, runtime: Runtime) -> Detector:
     settings = _settings(weights)
     classify = CATBOOST.load(weights, runtime.jobs)
     with np.load(weights / _WORDS) as arrays:
-        buckets = dict(zip(settings.centres, arrays.values(), strict=True))
+        words = dict(zip(settings.centres, map(WordModel, arrays.values()), strict=True))
 
     def logits(features: Features, chosen: Indices) -> Floats:
         part = features.take(chosen)
         found = numbers(part)
         columns = [found[name].values for name in settings.columns]
-        worded = [word_logits(texts(part, name), buckets[name]) - centre for name, centre in settings.centres.items()]
+        worded = [words[name].logits(texts(part, name)) - centre for name, centre in settings.centres.items()]
         if settings.say_of_words is None:
             return classify(np.array([*columns, *worded], np.float32).T)
         said: Floats = settings.say_of_words * np.nansum(worded, axis=0)
