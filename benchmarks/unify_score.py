@@ -1,0 +1,81 @@
+"""`botkit unify | botkit score` beside a plain pandas and scikit-learn script, on the same raw Twitter profiles.
+
+    python benchmarks/unify_score.py [--profiles 500000] [--folder DIR]
+
+Both models are fitted beforehand, on the same labelled profiles. The script is forest_peer.py, and needs pandas.
+"""
+
+import argparse
+import json
+import shlex
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from measuring import BOTKIT, Measure, measure
+from raw_profiles import labelled_users, write_users
+
+PEER = [sys.executable, Path(__file__).with_name("forest_peer.py")]
+OBSERVED_AT = "2022-12-31"
+LABELLED = 30_000
+
+
+def fit_models(folder: Path) -> None:
+    """botkit's default detector, from one file for each source, and the forest, from all in one file."""
+    sources = folder / "sources"
+    sources.mkdir(exist_ok=True)
+    lines: dict[Path, list[str]] = {folder / "labels.csv": ["id,label"]}
+    for user, label, dataset in labelled_users(LABELLED, seed=0):
+        lines[folder / "labels.csv"].append(f"{user['id']},{label}")
+        for path in (folder / "labelled.jsonl", sources / f"{dataset}.jsonl"):
+            lines.setdefault(path, []).append(json.dumps(user))
+    for path, written in lines.items():
+        path.write_text("\n".join(written) + "\n")
+    del lines
+    labels, accounts = folder / "labels.csv", folder / "accounts.jsonl"
+    files = sorted(sources.iterdir())
+    measure([BOTKIT, "unify", "--quiet", *files, "--labels", labels, "--observed-at", OBSERVED_AT], accounts)
+    measure([BOTKIT, "train", "--quiet", accounts, "--save", folder / "model", "--force"])
+    measure([*PEER, "fit", folder / "labelled.jsonl", labels, folder / "forest"])
+
+
+def compare(profiles: int, folder: Path) -> tuple[Measure, Measure]:
+    """botkit's measure and the script's. The input and the models are made in `folder`, unless they are there."""
+    users, scores = folder / f"users-{profiles}.jsonl", folder / "scores.jsonl"
+    if not (folder / "forest").exists():
+        fit_models(folder)
+    if not users.exists():
+        write_users(users, profiles)
+    quoted_users, quoted_model = shlex.quote(str(users)), shlex.quote(str(folder / "model"))
+    pipeline = (
+        f"botkit unify --quiet {quoted_users} --observed-at {OBSERVED_AT} | botkit score --quiet --model {quoted_model}"
+    )
+    measures = []
+    for command in (pipeline, [*PEER, "score", users, folder / "forest"]):
+        measures.append(measure(command, scores))
+        with scores.open("rb") as lines:
+            if (scored := sum(1 for _ in lines)) != profiles:
+                raise SystemExit(f"{command} wrote {scored:,} lines for {profiles:,} profiles")
+    return measures[0], measures[1]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--profiles", type=int, default=500_000)
+    parser.add_argument("--folder", type=Path, help="keep the input and the models here, and use them again")
+    options = parser.parse_args()
+    with ExitStack() as stack:
+        folder = options.folder or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        folder.mkdir(parents=True, exist_ok=True)
+        ours, theirs = compare(options.profiles, folder)
+    print(f"{options.profiles:,} profiles\n  unify | score: {ours}\n  pandas and scikit-learn: {theirs}")
+    print(
+        f"botkit is {theirs.wall_seconds / ours.wall_seconds:.2f} times as fast by the clock, "
+        f"{theirs.cpu_seconds / ours.cpu_seconds:.2f} times by CPU time, "
+        f"in {ours.peak_mb / theirs.peak_mb:.0%} of the memory"
+    )
+
+
+if __name__ == "__main__":
+    main()
