@@ -11,12 +11,14 @@ _botkit() {
         "unify --date-order") _botkit_offer "dmy mdy ymd"; return ;;
         "unify --decimal-mark") _botkit_offer "point comma"; return ;;
         "split --test") _botkit_offer "cresci-2015 cresci-2017 gilani-2017 cresci-stock-2018 cresci-rtbust-2019 botometer-feedback-2019 political-bots-2019 pronbots-2019 vendor-purchased-2019 botwiki-2019 verified-2019 midterm-2018 celebrity-2019 twibot-20 twibot-22 fox8-23"; return ;;
+        "summarize --engine") _botkit_offer "local ray"; return ;;
         "render --input") _botkit_offer "meta meta-summary meta-posts"; return ;;
         "render --part") _botkit_offer "train val test"; return ;;
         "complete-edges --hide-by") _botkit_offer "edge account"; return ;;
         "synth-graph --method") _botkit_offer "rcmh chung-lu"; return ;;
         "synth-graph --degrees") _botkit_offer "attribute network non-isolated"; return ;;
         "embed --with") _botkit_offer "profile meta text graph structure activity neighbours prompt llm"; return ;;
+        "embed --engine") _botkit_offer "local ray"; return ;;
         "train --method") _botkit_offer "auto catboost xgboost forest svm tree adaboost logistic mlp stump"; return ;;
         "train --with") _botkit_offer "profile meta text graph structure activity neighbours prompt llm"; return ;;
         "train --leave-out") _botkit_offer "dataset cresci-2015 cresci-2017 gilani-2017 cresci-stock-2018 cresci-rtbust-2019 botometer-feedback-2019 political-bots-2019 pronbots-2019 vendor-purchased-2019 botwiki-2019 verified-2019 midterm-2018 celebrity-2019 twibot-20 twibot-22 fox8-23"; return ;;
@@ -31,24 +33,25 @@ _botkit() {
         "gnn --with") _botkit_offer "profile meta text graph structure activity neighbours prompt llm"; return ;;
         "gnn --leave-out") _botkit_offer "dataset cresci-2015 cresci-2017 gilani-2017 cresci-stock-2018 cresci-rtbust-2019 botometer-feedback-2019 political-bots-2019 pronbots-2019 vendor-purchased-2019 botwiki-2019 verified-2019 midterm-2018 celebrity-2019 twibot-20 twibot-22 fox8-23"; return ;;
         "score --input") _botkit_offer "meta meta-summary meta-posts"; return ;;
+        "score --engine") _botkit_offer "local ray"; return ;;
         "export --to") _botkit_offer "graphml edges csv"; return ;;
     esac
     case "$command $current" in
         "datasets -"*) _botkit_offer "--mirror --quiet --debug"; return ;;
-        "unify -"*) _botkit_offer "--output --posts --edges --labels --dataset --platform --observed-at --max-posts --format --map --label-values --timezone --date-order --decimal-mark --encoding --rejects --quiet --debug"; return ;;
+        "unify -"*) _botkit_offer "--output --posts --edges --labels --dataset --platform --observed-at --max-posts --format --map --label-values --timezone --date-order --decimal-mark --encoding --jobs --rejects --quiet --debug"; return ;;
         "split -"*) _botkit_offer "--output --ratio --folds --test --sample --domain-by --balance --balance-all --seed --rejects --quiet --debug"; return ;;
-        "summarize -"*) _botkit_offer "--max-posts --encoder --base-url --llm --api-key-env --concurrency --requests-per-minute --timeout --dry-run --keep --no-cache --context --jobs --output --rejects --quiet --debug"; return ;;
-        "render -"*) _botkit_offer "--input --template --max-posts --max-chars --chat --part --context --output --rejects --quiet --debug"; return ;;
-        "complete-edges -"*) _botkit_offer "--output --strategy --relation --top --validate --hide --hide-by --report --max-posts --encoder --base-url --llm --api-key-env --concurrency --requests-per-minute --timeout --no-cache --seed --jobs --rejects --quiet --debug"; return ;;
+        "summarize -"*) _botkit_offer "--max-posts --encoder --base-url --api-key-env --concurrency --requests-per-minute --timeout --llm --dry-run --keep --no-cache --context --jobs --engine --address --output --rejects --quiet --debug"; return ;;
+        "render -"*) _botkit_offer "--input --template --max-posts --max-chars --chat --part --context --jobs --output --rejects --quiet --debug"; return ;;
+        "complete-edges -"*) _botkit_offer "--output --strategy --relation --top --validate --hide --hide-by --report --max-posts --encoder --base-url --api-key-env --concurrency --requests-per-minute --timeout --llm --no-cache --seed --jobs --rejects --quiet --debug"; return ;;
         "synth-graph -"*) _botkit_offer "--output --method --accounts --original --without --degrees --sample --noise --keep-density --report --seed --rejects --quiet --debug"; return ;;
-        "embed -"*) _botkit_offer "--output --with --encoder --max-posts --clean --no-clean --walks --walk-length --window --p --q --model --base-url --seed --jobs --rejects --quiet --debug"; return ;;
+        "embed -"*) _botkit_offer "--output --with --encoder --max-posts --clean --no-clean --walks --walk-length --window --p --q --model --base-url --api-key-env --concurrency --requests-per-minute --timeout --seed --jobs --engine --address --rejects --quiet --debug"; return ;;
         "train -"*) _botkit_offer "--method --with --output --save --force --folds --only-fold --leave-out --seed --seeds --prevalence --max-fpr --explain --name --context --jobs --rejects --quiet --debug"; return ;;
         "finetune -"*) _botkit_offer "--preset --base --input --template --plain --lambda-adv --lambda-con --lambda-grl --temperature --latent-size --lora-rank --lora-layers --epochs --batch-size --accumulate --learning-rate --max-length --round-numbers --exact-numbers --quantize --precision --gradient-checkpointing --resume --checkpoints --checkpoint-every --log --output --save --force --folds --only-fold --leave-out --seed --seeds --prevalence --max-fpr --explain --name --context --jobs --rejects --quiet --debug"; return ;;
         "fuse -"*) _botkit_offer "--method --with --without --reducer --dimensions --neighbors --min-dist --encoder --max-posts --emit-features --output --save --force --folds --only-fold --leave-out --seed --seeds --prevalence --max-fpr --explain --name --context --jobs --rejects --quiet --debug"; return ;;
         "gnn -"*) _botkit_offer "--method --with --no-messages --hidden --layers --dropout --neighbors --batch-size --learning-rate --epochs --patience --output --save --force --folds --only-fold --leave-out --seed --seeds --prevalence --max-fpr --explain --name --context --jobs --rejects --quiet --debug"; return ;;
         "starter -"*) _botkit_offer "--from --mirror --save --force --prevalence --max-fpr --seed --jobs --quiet --debug"; return ;;
-        "score -"*) _botkit_offer "--output --model --prevalence --max-fpr --explain --name --context --zero-shot --input --template --base-url --llm --api-key-env --concurrency --requests-per-minute --timeout --no-cache --jobs --rejects --quiet --debug"; return ;;
-        "stress -"*) _botkit_offer "--output --model --noise --camouflage --without --only --seed --name --context --jobs --rejects --quiet --debug"; return ;;
+        "score -"*) _botkit_offer "--output --model --prevalence --max-fpr --explain --name --context --zero-shot --input --template --base-url --api-key-env --concurrency --requests-per-minute --timeout --llm --no-cache --jobs --engine --address --rejects --quiet --debug"; return ;;
+        "stress -"*) _botkit_offer "--output --model --noise --camouflage --without --only --seed --name --context --base-url --api-key-env --concurrency --requests-per-minute --timeout --jobs --rejects --quiet --debug"; return ;;
         "eval -"*) _botkit_offer "--output --labels --threshold --prevalence --by --paired --table --seed --rejects --quiet --debug"; return ;;
         "report -"*) _botkit_offer "--output --labels --model --threshold --title --max-rows --seed --rejects --quiet --debug"; return ;;
         "export -"*) _botkit_offer "--output --to --scores --outside --excel --rejects --quiet --debug"; return ;;

@@ -19,6 +19,7 @@ complete -c botkit -n '__fish_seen_subcommand_from unify' -l timezone -r
 complete -c botkit -n '__fish_seen_subcommand_from unify' -l date-order -x -a 'dmy mdy ymd'
 complete -c botkit -n '__fish_seen_subcommand_from unify' -l decimal-mark -x -a 'point comma'
 complete -c botkit -n '__fish_seen_subcommand_from unify' -l encoding -r
+complete -c botkit -n '__fish_seen_subcommand_from unify' -l jobs -r
 complete -c botkit -n '__fish_seen_subcommand_from unify' -l rejects -r
 complete -c botkit -n '__fish_seen_subcommand_from unify' -l quiet
 complete -c botkit -n '__fish_seen_subcommand_from unify' -l debug
@@ -37,16 +38,18 @@ complete -c botkit -n '__fish_seen_subcommand_from split' -l debug
 complete -c botkit -n '__fish_seen_subcommand_from summarize' -l max-posts -r
 complete -c botkit -n '__fish_seen_subcommand_from summarize' -l encoder -r
 complete -c botkit -n '__fish_seen_subcommand_from summarize' -l base-url -r
-complete -c botkit -n '__fish_seen_subcommand_from summarize' -l llm -r
 complete -c botkit -n '__fish_seen_subcommand_from summarize' -l api-key-env -r
 complete -c botkit -n '__fish_seen_subcommand_from summarize' -l concurrency -r
 complete -c botkit -n '__fish_seen_subcommand_from summarize' -l requests-per-minute -r
 complete -c botkit -n '__fish_seen_subcommand_from summarize' -l timeout -r
+complete -c botkit -n '__fish_seen_subcommand_from summarize' -l llm -r
 complete -c botkit -n '__fish_seen_subcommand_from summarize' -l dry-run
 complete -c botkit -n '__fish_seen_subcommand_from summarize' -l keep
 complete -c botkit -n '__fish_seen_subcommand_from summarize' -l no-cache
 complete -c botkit -n '__fish_seen_subcommand_from summarize' -l context
 complete -c botkit -n '__fish_seen_subcommand_from summarize' -l jobs -r
+complete -c botkit -n '__fish_seen_subcommand_from summarize' -l engine -x -a 'local ray'
+complete -c botkit -n '__fish_seen_subcommand_from summarize' -l address -r
 complete -c botkit -n '__fish_seen_subcommand_from summarize' -l output -r
 complete -c botkit -n '__fish_seen_subcommand_from summarize' -l rejects -r
 complete -c botkit -n '__fish_seen_subcommand_from summarize' -l quiet
@@ -58,6 +61,7 @@ complete -c botkit -n '__fish_seen_subcommand_from render' -l max-chars -r
 complete -c botkit -n '__fish_seen_subcommand_from render' -l chat
 complete -c botkit -n '__fish_seen_subcommand_from render' -l part -x -a 'train val test'
 complete -c botkit -n '__fish_seen_subcommand_from render' -l context
+complete -c botkit -n '__fish_seen_subcommand_from render' -l jobs -r
 complete -c botkit -n '__fish_seen_subcommand_from render' -l output -r
 complete -c botkit -n '__fish_seen_subcommand_from render' -l rejects -r
 complete -c botkit -n '__fish_seen_subcommand_from render' -l quiet
@@ -73,11 +77,11 @@ complete -c botkit -n '__fish_seen_subcommand_from complete-edges' -l report -r
 complete -c botkit -n '__fish_seen_subcommand_from complete-edges' -l max-posts -r
 complete -c botkit -n '__fish_seen_subcommand_from complete-edges' -l encoder -r
 complete -c botkit -n '__fish_seen_subcommand_from complete-edges' -l base-url -r
-complete -c botkit -n '__fish_seen_subcommand_from complete-edges' -l llm -r
 complete -c botkit -n '__fish_seen_subcommand_from complete-edges' -l api-key-env -r
 complete -c botkit -n '__fish_seen_subcommand_from complete-edges' -l concurrency -r
 complete -c botkit -n '__fish_seen_subcommand_from complete-edges' -l requests-per-minute -r
 complete -c botkit -n '__fish_seen_subcommand_from complete-edges' -l timeout -r
+complete -c botkit -n '__fish_seen_subcommand_from complete-edges' -l llm -r
 complete -c botkit -n '__fish_seen_subcommand_from complete-edges' -l no-cache
 complete -c botkit -n '__fish_seen_subcommand_from complete-edges' -l seed -r
 complete -c botkit -n '__fish_seen_subcommand_from complete-edges' -l jobs -r
@@ -111,8 +115,14 @@ complete -c botkit -n '__fish_seen_subcommand_from embed' -l p -r
 complete -c botkit -n '__fish_seen_subcommand_from embed' -l q -r
 complete -c botkit -n '__fish_seen_subcommand_from embed' -l model -r
 complete -c botkit -n '__fish_seen_subcommand_from embed' -l base-url -r
+complete -c botkit -n '__fish_seen_subcommand_from embed' -l api-key-env -r
+complete -c botkit -n '__fish_seen_subcommand_from embed' -l concurrency -r
+complete -c botkit -n '__fish_seen_subcommand_from embed' -l requests-per-minute -r
+complete -c botkit -n '__fish_seen_subcommand_from embed' -l timeout -r
 complete -c botkit -n '__fish_seen_subcommand_from embed' -l seed -r
 complete -c botkit -n '__fish_seen_subcommand_from embed' -l jobs -r
+complete -c botkit -n '__fish_seen_subcommand_from embed' -l engine -x -a 'local ray'
+complete -c botkit -n '__fish_seen_subcommand_from embed' -l address -r
 complete -c botkit -n '__fish_seen_subcommand_from embed' -l rejects -r
 complete -c botkit -n '__fish_seen_subcommand_from embed' -l quiet
 complete -c botkit -n '__fish_seen_subcommand_from embed' -l debug
@@ -254,13 +264,15 @@ complete -c botkit -n '__fish_seen_subcommand_from score' -l zero-shot
 complete -c botkit -n '__fish_seen_subcommand_from score' -l input -x -a 'meta meta-summary meta-posts'
 complete -c botkit -n '__fish_seen_subcommand_from score' -l template -r
 complete -c botkit -n '__fish_seen_subcommand_from score' -l base-url -r
-complete -c botkit -n '__fish_seen_subcommand_from score' -l llm -r
 complete -c botkit -n '__fish_seen_subcommand_from score' -l api-key-env -r
 complete -c botkit -n '__fish_seen_subcommand_from score' -l concurrency -r
 complete -c botkit -n '__fish_seen_subcommand_from score' -l requests-per-minute -r
 complete -c botkit -n '__fish_seen_subcommand_from score' -l timeout -r
+complete -c botkit -n '__fish_seen_subcommand_from score' -l llm -r
 complete -c botkit -n '__fish_seen_subcommand_from score' -l no-cache
 complete -c botkit -n '__fish_seen_subcommand_from score' -l jobs -r
+complete -c botkit -n '__fish_seen_subcommand_from score' -l engine -x -a 'local ray'
+complete -c botkit -n '__fish_seen_subcommand_from score' -l address -r
 complete -c botkit -n '__fish_seen_subcommand_from score' -l rejects -r
 complete -c botkit -n '__fish_seen_subcommand_from score' -l quiet
 complete -c botkit -n '__fish_seen_subcommand_from score' -l debug
@@ -273,6 +285,11 @@ complete -c botkit -n '__fish_seen_subcommand_from stress' -l only -r
 complete -c botkit -n '__fish_seen_subcommand_from stress' -l seed -r
 complete -c botkit -n '__fish_seen_subcommand_from stress' -l name -r
 complete -c botkit -n '__fish_seen_subcommand_from stress' -l context
+complete -c botkit -n '__fish_seen_subcommand_from stress' -l base-url -r
+complete -c botkit -n '__fish_seen_subcommand_from stress' -l api-key-env -r
+complete -c botkit -n '__fish_seen_subcommand_from stress' -l concurrency -r
+complete -c botkit -n '__fish_seen_subcommand_from stress' -l requests-per-minute -r
+complete -c botkit -n '__fish_seen_subcommand_from stress' -l timeout -r
 complete -c botkit -n '__fish_seen_subcommand_from stress' -l jobs -r
 complete -c botkit -n '__fish_seen_subcommand_from stress' -l rejects -r
 complete -c botkit -n '__fish_seen_subcommand_from stress' -l quiet

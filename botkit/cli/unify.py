@@ -11,10 +11,9 @@ from zoneinfo import ZoneInfo, available_timezones
 from typer import Argument, Option
 
 from botkit.cli import console
-from botkit.cli.options import Output, RejectsFile, listed
+from botkit.cli.options import Jobs, Output, RejectsFile, listed
 from botkit.cli.pipes import connect
 from botkit.errors import UsageError
-from botkit.streams.jsonl import write_records
 from botkit.streams.times import spell
 
 # A comma may also be part of a column's name.
@@ -57,6 +56,7 @@ def run(
         Option(help="How to read numbers such as 1.234, where the table leaves it open."),
     ] = None,
     encoding: Annotated[str, Option(metavar="NAME", help="Encoding of a CSV or TSV table.")] = "utf-8-sig",
+    jobs: Jobs = None,
     rejects: RejectsFile = None,
 ) -> None:
     """Read datasets, exports and tables, and write each account once.
@@ -67,13 +67,14 @@ def run(
     """
     from botkit.sources.merge import MergeOptions
     from botkit.sources.reader import ReadOptions
-    from botkit.sources.unify import unify
+    from botkit.sources.unify import Given, unified_lines
     from botkit.sources.walk import files_under
 
     # Records hold no cycles, so looking for them after every 700 objects is wasted time.
     gc.set_threshold(100_000)
     posts, edges, labels = posts or [], edges or [], labels or []
     paths = paths or ([] if posts or edges else [Path("-")])
+    by_role: Given = {None: paths, "posts": posts, "edges": edges, "labels": labels}
     given = [*paths, *posts, *edges, *labels]
     with connect(given, output, rejects) as pipes:
         zone = _zone(timezone)
@@ -92,17 +93,7 @@ def run(
         files = [file for path in given for file in files_under(path)]
         size = sum(file.stat().st_size for file in files) if all(file.is_file() for file in files) else None
         with console.progress("reading", size, in_bytes=True) as advance:
-            accounts = unify(
-                paths,
-                posts=posts,
-                edges=edges,
-                labels=labels,
-                reading=reading,
-                merging=merging,
-                rejects=pipes.rejects,
-                on_read=advance,
-            )
-            write_records(accounts, pipes.output)
+            pipes.output.writelines(unified_lines(by_role, reading, merging, pipes.rejects, advance, jobs))
 
 
 def _pairs(option: str, given: list[str]) -> dict[str, str]:

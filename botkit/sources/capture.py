@@ -7,13 +7,14 @@ from botkit.sources.pieces import add_post, edge_pieces
 from botkit.sources.reader import Piece, Source
 from botkit.streams.accounts import Account, Post, Profile
 
-_LABELS = ("label", "Label", "is_bot", "isBot", "class", "account_type")
+LABEL_KEYS = ("label", "Label", "is_bot", "isBot", "class", "account_type")
+OWN_LABELS = "label(s) inside a platform's records (use --labels, or --format table)"
 
 
 def is_labelled(record: dict[str, Any]) -> bool:
     """A flat record to which the user has added a label is read as a table's row, so that the label is kept."""
     # On Mastodon, whose accounts have a `note`, `bot` is what the account says of itself.
-    return not record.keys().isdisjoint(_LABELS) or ("bot" in record and "note" not in record)
+    return not record.keys().isdisjoint(LABEL_KEYS) or ("bot" in record and "note" not in record)
 
 
 class Capture:

@@ -3,14 +3,16 @@
 import csv
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
+
+from msgspec import Struct
 
 from botkit.errors import BotkitError, MalformedError
 from botkit.sources.reader import Piece, Source
 from botkit.streams import limits
 
 
-class Row(NamedTuple):
+class Row(Struct, gc=False):
     line: int
     cells: list[str]
     written: str
@@ -44,7 +46,7 @@ def rows_in(name: str, lines: Iterable[str], **dialect: Any) -> Iterator[Row]:
     while True:
         try:
             for cells in reader:
-                if any(map(str.strip, cells)):
+                if (cells and cells[0].strip()) or any(map(str.strip, cells)):
                     yield Row(line + 1, cells, "".join(held))
                 line, size = line + len(held), 0
                 held.clear()
@@ -66,7 +68,7 @@ def converted(source: Source, found: Iterable[Row], convert: Callable[[Row], Ite
             source.rejects.add(f"{source.name}, line {row.line}", error, row.written.encode())
 
 
-def by_column(header: list[str], row: Row) -> dict[str, str]:
-    if len(row.cells) != len(header):
-        raise MalformedError(f"the row has {len(row.cells)} cells, and the header {len(header)}")
-    return dict(zip(header, row.cells, strict=True))
+def by_column(header: list[str], cells: list[str]) -> dict[str, str]:
+    if len(cells) != len(header):
+        raise MalformedError(f"the row has {len(cells)} cells, and the header {len(header)}")
+    return dict(zip(header, cells, strict=True))

@@ -1,18 +1,18 @@
 """The table of readers, and the choice among them by a file's content."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from functools import cache
 from importlib import import_module
 from itertools import chain, islice
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
-from botkit.errors import BotkitError, MalformedError
-from botkit.sources.capture import is_labelled
-from botkit.sources.json_records import Numbered, as_object, as_objects, as_written, looks_like_json, written_records
-from botkit.sources.reader import FileReader, JsonReader, Piece, Source
+from botkit.sources.converting import converted
+from botkit.sources.json_records import Numbered, as_object, as_objects, looks_like_json, written_records
+from botkit.sources.reader import FileReader, JsonReader, Pack, Source
 from botkit.sources.tables.json_shapes import is_row
-from botkit.streams import limits
+
+T = TypeVar("T")
 
 # The name that --format takes, and the module in `readers`. The first reader that recognises a file reads it.
 # A file that none recognises is read as the user's own table.
@@ -40,7 +40,6 @@ TABLE = "table"
 
 # A stream may open with notices and errors before its first real record.
 _RECORDS_TRIED = 25
-_OWN_LABELS = "label(s) inside a platform's records (use --labels, or --format table)"
 
 
 @cache
@@ -53,16 +52,17 @@ def _table() -> ModuleType:
     return import_module(f"botkit.sources.readers.{TABLE}")
 
 
-def read(source: Source) -> Iterator[Piece]:
+def read(source: Source, pack: Pack[T]) -> Generator[T, None, None]:
+    """What `pack` makes of the file's pieces, in their order."""
     forced = None if source.role else source.options.format
     readers = [_reader(name) for name in FORMATS if forced in (None, name)]
     for reader in readers:
         if isinstance(reader, FileReader) and (forced or reader.recognises(source)):
-            yield from reader.read(source)
+            yield from pack(reader.read(source))
             return
     json_readers = [reader for reader in readers if isinstance(reader, JsonReader)]
     if not looks_like_json(source.input) and not (forced and json_readers):
-        yield from _table().read_file(source)
+        yield from _table().read_file(source, pack)
         return
     records = written_records(source)
     tried: list[Numbered] = []
@@ -73,14 +73,14 @@ def read(source: Source) -> Iterator[Piece]:
         tried.append((line, written))
         for json_reader in json_readers:
             if forced or json_reader.recognises(record):
-                yield from _converted(json_reader, chain(tried, records), source)
+                yield from converted(json_reader, chain(tried, records), source, pack, source.jobs)
                 return
     tried += islice(records, 1)
     if len(tried) == 1 and record and not is_row(record, source) and (wrapped := _wrapped(record, json_readers)):
         json_reader, items = wrapped
-        yield from _converted(json_reader, ((tried[0][0], item) for item in items), source)
+        yield from converted(json_reader, ((tried[0][0], item) for item in items), source, pack, jobs=1)
         return
-    yield from _table().read_json(as_objects(chain(tried, records), source), source)
+    yield from _table().read_json(as_objects(chain(tried, records), source), source, pack)
 
 
 def _wrapped(document: dict[str, Any], readers: list[JsonReader]) -> tuple[JsonReader, list[Any]] | None:
@@ -90,25 +90,3 @@ def _wrapped(document: dict[str, Any], readers: list[JsonReader]) -> tuple[JsonR
         if lists and all(isinstance(items[0], dict) and reader.recognises(items[0]) for items in lists):
             return reader, list(chain.from_iterable(lists))
     return None
-
-
-def _converted(reader: JsonReader, records: Iterator[Numbered], source: Source) -> Iterator[Piece]:
-    previous_line = 0
-    for number, (line, written) in enumerate(records, 1):
-        try:
-            if reader.convert_line and isinstance(written, bytes) and (pieces := reader.convert_line(written, source)):
-                yield from pieces
-            elif (record := as_object(line, written, source)) is not None:
-                yield from (pieces := reader.convert(record, source))
-                if (
-                    source.origin.platform_ids
-                    and is_labelled(record)
-                    and not any("label" in piece.account for piece in pieces)
-                ):
-                    source.origin.left_out[_OWN_LABELS] += 1
-        except MalformedError as error:
-            where = f"line {line}, record {number}" if line == previous_line else f"line {line}"
-            source.rejects.add(f"{source.name}, {where}", error, as_written(written))
-        except RecursionError:
-            raise BotkitError(f"{source.name}, line {line}: {limits.RECORD_TOO_DEEP}") from None
-        previous_line = line

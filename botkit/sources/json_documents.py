@@ -1,11 +1,10 @@
-"""The values of a JSON text of any size, one at a time. An array at the top gives its elements."""
+"""The values of a JSON text of any size, one at a time and unparsed. An array at the top gives its elements."""
 
 import codecs
 import json
 import re
 from collections.abc import Iterator
 from itertools import repeat
-from typing import Any
 
 import msgspec
 
@@ -14,9 +13,12 @@ from botkit.streams import jsonl, limits
 from botkit.streams.inputs import Input
 
 _CHUNK_BYTES = 1 << 20
-_RUN_LENGTH = 1 << 15
-_OPENING = re.compile(r'\{"\w+":')
+_RUN_LENGTH = 1 << 17
+_CUTS_TRIED = 8
+_OPENING = re.compile(r'\{\s*"\w+"\s*:')
 _SPACE = re.compile(r"\s*")
+
+_split = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
 class Documents:
@@ -30,18 +32,18 @@ class Documents:
         self._no_run_before = 0
         self._line = 1
 
-    def records(self) -> Iterator[tuple[int, Any]]:
+    def records(self) -> Iterator[tuple[int, bytearray]]:
         while start := self._peek():
             if start == "[":
                 yield from self._elements()
             else:
                 yield self._value()
 
-    def _elements(self) -> Iterator[tuple[int, Any]]:
+    def _elements(self) -> Iterator[tuple[int, bytearray]]:
         self._at += 1
         while self._peek() != "]":
             if run := self._run():
-                yield from zip(repeat(self._line), run)
+                yield from run
                 continue
             yield self._value()
             match self._peek():
@@ -53,25 +55,32 @@ class Documents:
                     raise self._broken(self._line, f"broken JSON (expected a comma, found {found!r})")
         self._at += 1
 
-    def _run(self) -> list[Any]:
-        """The next several records of a one-line array, at once, by a parser three times as quick.
+    def _run(self) -> list[tuple[int, bytearray]]:
+        """The next several records of an array, at once, by a parser that only finds their ends.
 
         The run is cut where the first key comes again. A cut inside a record leaves a bracket open, and fails.
         """
         opening = _OPENING.match(self._text, self._at)
         if self._at < self._no_run_before or not opening:
             return []
-        end = self._text.rfind(opening[0], self._at, self._at + _RUN_LENGTH)
-        self._no_run_before = end
-        run = self._text[self._at : end]
-        if "\n" in run or not (run := run.rstrip(" ")).endswith(","):
+        end = self._no_run_before = min(self._at + _RUN_LENGTH, len(self._text))
+        for _ in range(_CUTS_TRIED):
+            end = self._text.rfind(opening[0], self._at + 1, end)
+            if end < 0 or (run := self._text[self._at : end].rstrip(" \t\r\n")).endswith(","):
+                break
+        else:
             return []
+        if end < 0:
+            return []
+        array = b"[%b]" % run[:-1].encode()
         try:
-            records: list[Any] = msgspec.json.decode(f"[{run[:-1]}]")
+            records = list(map(bytearray, _split(array)))
         except (msgspec.DecodeError, RecursionError):
             return []
-        self._at = end
-        return records
+        lines = _lines_of(records, array, self._line) if b"\n" in array else repeat(self._line)
+        self._move_to(end)
+        self._no_run_before = 0
+        return list(zip(lines, records, strict=False))
 
     def _peek(self) -> str:
         while True:
@@ -80,11 +89,11 @@ class Documents:
             if self._at < len(self._text) or not self._read_more():
                 return self._text[self._at : self._at + 1]
 
-    def _value(self) -> tuple[int, Any]:
+    def _value(self) -> tuple[int, bytearray]:
         line = self._line
         while True:
             try:
-                value, end = jsonl.LENIENT.raw_decode(self._text, self._at)
+                _, end = jsonl.LENIENT.raw_decode(self._text, self._at)
             except json.JSONDecodeError as error:
                 may_be_cut = error.msg.startswith("Unterminated") or len(self._text) - error.pos < 16
                 if len(self._text) - self._at > limits.RECORD_BYTES:
@@ -97,11 +106,13 @@ class Documents:
             except ValueError:
                 raise self._broken(line, "a number has too many digits") from None
             else:
+                value = bytearray(self._text[self._at : end].encode())
                 self._move_to(end)
                 return line, value
 
     def _move_to(self, position: int) -> None:
-        self._line += self._text.count("\n", self._at, position)
+        if (first := self._text.find("\n", self._at, position)) >= 0:
+            self._line += self._text.count("\n", first, position)
         self._at = position
 
     def _read_more(self) -> bool:
@@ -117,4 +128,17 @@ class Documents:
         return bool(data)
 
     def _broken(self, line: int, cause: str) -> BotkitError:
-        return BotkitError(f"{self._input.name}, line {line}: {cause}. Correct the file, or export it again")
+        return broken(self._input.name, line, cause)
+
+
+def broken(name: str, line: int, cause: object) -> BotkitError:
+    return BotkitError(f"{name}, line {line}: {cause}. Correct the file, or export it again")
+
+
+def _lines_of(records: list[bytearray], array: bytes, line: int) -> Iterator[int]:
+    start = end = 0
+    for record in records:
+        previous, start = start, array.index(record[0], end)
+        end = start + len(record)
+        line += array.count(b"\n", previous, start)
+        yield line

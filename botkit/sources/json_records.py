@@ -1,12 +1,13 @@
 """The objects in a JSON file, one at a time, however it is laid out: lines, one huge array, or whole documents."""
 
 import codecs
+import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from botkit.errors import MalformedError
-from botkit.sources.json_documents import Documents
+from botkit.sources.json_documents import Documents, broken
 from botkit.sources.reader import Source
 from botkit.streams import jsonl
 from botkit.streams.inputs import HEAD_BYTES, Input
@@ -41,17 +42,26 @@ def json_records(source: Source) -> Iterator[Numbered]:
 
 
 def written_records(source: Source) -> Iterator[Numbered]:
-    """Lines come as bytes, so that a reader may parse only what it needs. Other values come parsed."""
-    return jsonl.lines(source.input) if _is_line_by_line(source.input) else _unpaged(Documents(source.input).records())
+    """Each as `JsonText`, so that a reader may parse only what it needs, and in another process."""
+    return jsonl.lines(source.input) if _is_line_by_line(source.input) else _unpaged(source)
 
 
-def _unpaged(records: Iterator[Numbered]) -> Iterator[Numbered]:
+def _unpaged(source: Source) -> Iterator[Numbered]:
     """A list of an API's pages is a list of lists."""
-    for line, record in records:
-        if type(record) is list and all(type(item) is dict for item in record):
-            yield from ((line, item) for item in record)
+    for line, text in Documents(source.input).records():
+        page = _parsed(source, line, text) if text.startswith(b"[") else None
+        if page is not None and all(type(item) is dict for item in page):
+            yield from ((line, bytearray(json.dumps(item).encode())) for item in page)
         else:
-            yield line, record
+            yield line, text
+
+
+def _parsed(source: Source, line: int, text: bytearray) -> Any:
+    """A fault in a value is one of the whole document, which cannot be set aside."""
+    try:
+        return jsonl.decode(bytes(text))
+    except MalformedError as error:
+        raise broken(source.name, line, error) from None
 
 
 def as_objects(written: Iterable[Numbered], source: Source) -> Iterator[Numbered]:
@@ -62,6 +72,8 @@ def as_objects(written: Iterable[Numbered], source: Source) -> Iterator[Numbered
 
 def as_object(number: int, written: object, source: Source) -> dict[str, Any] | None:
     """None for a record that was set aside."""
+    if isinstance(written, bytearray):
+        written = _parsed(source, number, written)
     try:
         record = jsonl.decode(written) if isinstance(written, bytes) else written
     except MalformedError as error:
@@ -75,4 +87,7 @@ def as_object(number: int, written: object, source: Source) -> dict[str, Any] | 
 
 
 def as_written(record: object) -> bytes:
+    """On one line."""
+    if isinstance(record, bytearray):
+        record = jsonl.decode(bytes(record))
     return record if isinstance(record, bytes) else jsonl.encode(record)

@@ -26,7 +26,7 @@ def read_labels(
             entry.input, entry.path, Origin(entry.dataset), options or ReadOptions(), rejects or Rejects(), role
         )
         try:
-            for piece in formats.read(source):
+            for piece in formats.read(source, iter):
                 if (label := piece.account.get("label")) and labels.setdefault(identity(piece.account), label) != label:
                     conflicting.add(identity(piece.account))
         except UnrecognisedError:

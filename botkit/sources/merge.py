@@ -4,13 +4,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from botkit.errors import BotkitError
+from botkit.sources import plain
+from botkit.sources.directory import bare_handle
 from botkit.sources.draft import Draft, Rank
-from botkit.sources.placing import Placer
+from botkit.sources.parcels import Parcel, packed, unpacked
+from botkit.sources.placing import Placer, drop_lapsed
 from botkit.sources.reader import AUTHOR_OF, Origin, Piece
 from botkit.sources.same_account import check_same_account
 from botkit.sources.spool import Spool
-from botkit.sources.store import Batch, Store, bare_handle, unpacked
+from botkit.sources.store import Batch, Lone, Store
 from botkit.sources.tally import Tally, outgoing
+from botkit.streams import jsonl
 from botkit.streams.accounts import Account
 
 # One id may be an account on each of several platforms.
@@ -34,51 +38,57 @@ class Merger:
     # Datasets that list their accounts. In the others, whoever posts or has an edge is an account.
     _with_records: set[str] = field(default_factory=set)
     _lists: dict[tuple[str, str] | None, set[str]] = field(default_factory=dict)
-    _stand_ins: Spool[tuple[Piece, int]] = field(default_factory=Spool)
+    _stand_ins: Spool[tuple[int, list[Piece]]] = field(default_factory=Spool)
 
     def __post_init__(self) -> None:
         self.placer = Placer(self.options.dataset, self.options.observed_at)
 
-    def add(self, name: str, origin: Origin, pieces: Iterable[Piece]) -> None:
-        number, platform = len(self._files), self.options.platform
+    def add(self, name: str, origin: Origin, parcels: Iterable[Parcel]) -> None:
+        number = len(self._files)
         self._files.append((name, origin))
-        for piece in pieces:
-            account = piece.account
-            if platform:
-                account["platform"] = platform
-            if not (piece.part or piece.stands_in):
+        for parcel in parcels:
+            if parcel.records:
                 self._with_records.add(origin.dataset)
-            self.placer.note(piece, origin)
-            if piece.stands_in:
-                self._stand_ins.add((piece, number))
-            else:
-                self.store.add(piece, number)
+            if parcel.stand_ins:
+                self._stand_ins.add((number, parcel.stand_ins))
+            self.placer.note(parcel.times, origin)
+            self.store.add(parcel, number)
         if origin.lists:
             listed = self._lists.setdefault(None if origin.attached else (origin.dataset, origin.group), set())
             listed.update(origin.lists)
         if origin.left_out:
             self.tally.left_out[self.options.dataset or origin.dataset] += origin.left_out
 
-    def accounts(self) -> Iterator[Account]:
+    def lines(self) -> Iterator[bytes]:
+        """The accounts as JSON, one or more whole lines at a time."""
         self.placer.all_noted(self._with_records)
-        for piece, number in self._stand_ins:
-            piece.part = self._is_listed(self._files[number][1])
-            self.store.add(piece, number)
-        for batches in self.store.grouped():
+        for number, pieces in self._stand_ins:
+            is_listed = self._is_listed(self._files[number][1])
+            for piece in pieces:
+                piece.part, piece.stands_in = is_listed, False
+            for parcel in packed(None, pieces):
+                self.store.add(parcel, number)
+        for found in self.store.grouped():
+            if isinstance(found, Lone):
+                origin = self._files[found.origin][1]
+                lists = self._listed([(origin.dataset, origin.group)])
+                yield plain.finished(found.records, origin, lists, self.placer, self.tally)
+                continue
             drafts: Drafts = {}
-            for batch in batches:
+            for batch in found:
                 self._take(batch, drafts)
             for draft in drafts.values():
-                yield self._finished(draft)
+                yield jsonl.encode(self._finished(draft)) + b"\n"
 
     def _take(self, batch: Batch, drafts: Drafts) -> None:
-        _, number, are_parts, body = batch
+        _, _, number, are_parts, body = batch
         name, origin = self._files[number]
         for account, active_at in unpacked(body):
             if not are_parts:
                 self._add_record(account, self.placer.place(account, active_at, origin), name, origin, drafts)
             elif draft := drafts.get(account.get("platform")) or self._owner(account, name, origin, drafts):
                 if "profile" in account or "extra" in account:
+                    drop_lapsed(account, draft.record, origin)
                     draft.fill_in(account)
                 if origin.attached and "label" in account:
                     # With --labels, the user settles what the sources of an earlier run disagreed on.
@@ -129,19 +139,24 @@ class Merger:
         elif "edges" in part:
             # A follow is told to both ends, and is lost only if neither is an account.
             followed = part["edges"].get("follows", ())
-            kept = sum(1 for target in followed if self.store.find(target, part.get("platform")))
+            kept = sum(1 for target in followed if self.store.directory.find(target, part.get("platform")))
             counts["stray_edges"] += outgoing(part) - kept
 
+    def _listed(self, groups: Iterable[tuple[str, str]]) -> set[str]:
+        """What is known in full of the accounts of these groups."""
+        return {listed for group in (None, *groups) for listed in self._lists.get(group, ())}
+
     def _finished(self, draft: Draft) -> Account:
-        for group in (None, *draft.groups):
-            if listed := self._lists.get(group):
-                if "posts" in listed:
-                    draft.record.setdefault("posts", [])
-                if "edges" in listed:
-                    draft.record.setdefault("edges", {})
-        account = draft.account(self.store.ids)
+        if self._lists:
+            listed = self._listed(draft.groups)
+            if "posts" in listed:
+                draft.record.setdefault("posts", [])
+            if "edges" in listed:
+                draft.record.setdefault("edges", {})
+        directory = self.store.directory
+        account = draft.account(directory.ids)
         if "profile" in account and account["id"] == account["profile"].get("handle"):
             # Of its spellings, the one that edges use.
-            account["id"] = self.store.find(bare_handle(account["id"]), account.get("platform")) or account["id"]
+            account["id"] = directory.find(bare_handle(account["id"]), account.get("platform")) or account["id"]
         self.tally.count_written(account, draft.split_conflict, draft.repeated_posts)
         return account

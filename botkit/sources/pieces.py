@@ -33,7 +33,7 @@ def add_entities_from_text(post: Post) -> Post:
     if "text" in post and post.get("kind") != "repost":
         text = post["text"]
         if "mentions" not in post:
-            post["mentions"] = [f"@{handle}" for handle in find_mentions(text)]
+            post["mentions"] = (handles := find_mentions(text)) and [f"@{handle}" for handle in handles]
         if "hashtags" not in post:
             post["hashtags"] = find_hashtags(text)
         if "urls" not in post:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
@@ -16,8 +16,11 @@ from botkit.streams.accounts import Account
 from botkit.streams.inputs import Input
 from botkit.streams.rejects import Rejects
 
+T = TypeVar("T")
 Role = Literal["accounts", "posts", "edges", "labels"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
+# One record: bytes for a line of JSON Lines, and a bytearray for a value cut out of a longer text.
+JsonText = bytes | bytearray
 
 AUTHOR_OF = "author-of:"
 
@@ -45,6 +48,10 @@ class Piece(msgspec.Struct, gc=False):
     stands_in: bool = False
     # The handle beside a part's id, for when the accounts are listed by their handles alone.
     handle: str = ""
+
+
+# What becomes of pieces, in the process that read them. It must pickle, and so must what it gives.
+Pack = Callable[[Iterable[Piece]], Iterable[T]]
 
 
 def author_of(post_id: str) -> str:
@@ -77,10 +84,17 @@ class Origin:
     lists: set[Literal["posts", "edges"]] = field(default_factory=set)
     # The platform itself gave the ids, so one id is one account, however its profile has changed.
     platform_ids: bool = False
-    # Corrects a record once its `observed_at` is known, which may be only when all has been read.
-    once_dated: Callable[[Account], None] | None = None
+    # Given a platform and a time of observation, the profile's fields that had changed their meaning by then.
+    lapsed: Callable[[str | None, str], Sequence[str]] | None = None
     # What the reader passed over on purpose, and how often, for the accounting on stderr.
     left_out: Counter[str] = field(default_factory=Counter)
+
+    def learn_from(self, other: "Origin") -> None:
+        """Take in what the reader of a part of the file found out."""
+        self.lists |= other.lists
+        self.platform_ids |= other.platform_ids
+        self.lapsed = self.lapsed or other.lapsed
+        self.left_out += other.left_out
 
 
 @dataclass
@@ -96,6 +110,9 @@ class Source:
     role: Role | None = None
     # The names of --map that some table has used.
     mapped: set[str] = field(default_factory=set)
+    # As the user gave them.
+    platform: str | None = None
+    jobs: int | None = 1
 
     @property
     def name(self) -> str:
@@ -115,9 +132,10 @@ class JsonReader:
     """Reads JSON objects one by one, whether they come as lines, as an array or as whole documents.
 
     `recognises` is tried on the first few objects. `convert` raises MalformedError for one that it cannot use.
+    It may run in any process, so it keeps nothing from one object to the next but what it notes in `source.origin`.
     """
 
     recognises: Callable[[dict[str, Any]], bool]
     convert: Callable[[dict[str, Any], Source], list[Piece]]
-    # A quicker way for lines of the usual shape, which skips what it does not need. None leaves a line to `convert`.
-    convert_line: Callable[[bytes, Source], list[Piece] | None] | None = None
+    # A quicker way for records of the usual shape, which skips what it does not need. None leaves one to `convert`.
+    convert_text: Callable[[JsonText, Source], list[Piece] | None] | None = None

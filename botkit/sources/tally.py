@@ -41,6 +41,11 @@ class Tally:
         if account.get("edges"):
             counts["edges"] += outgoing(account)
 
+    def count_lone(self, dataset: str, label: str | None, context: bool, accounts: int) -> None:
+        """Accounts that are one record each, with no posts or edges."""
+        for what in ("records", "written", label or "unlabelled", *["context"] * context):
+            self.by_dataset[dataset][what] += accounts
+
     def total(self, what: str) -> int:
         return sum(counts[what] for counts in self.by_dataset.values())
 

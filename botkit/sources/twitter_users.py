@@ -8,16 +8,17 @@ from msgspec import UNSET, Struct, UnsetType
 from botkit.sources import values
 from botkit.sources.tweets import Link
 from botkit.sources.values import Count, shown
-from botkit.streams.accounts import Account, Profile
+from botkit.streams.accounts import Profile
 
 PLATFORM = "twitter"
 
 # Null when it is empty, and absent when it was not collected.
 Text = str | None | UnsetType
+_EMPTY: dict[Text, str | None] = {"": "", None: "", UNSET: None}
 
 # In 2023 `verified` came to mean a subscription. By then nobody could choose a theme, which the others describe.
 _CHANGED_FROM = "2023"
-_CHANGED_FIELDS = ("verified", "default_profile", "background_image", "background_tile")
+CHANGED_FIELDS = ("verified", "default_profile", "background_image", "background_tile")
 _PRINTED_URL = re.compile(r"\{'url': \{'urls': \[\{'url': '[^']*', 'expanded_url': '([^']+)'")
 
 
@@ -71,10 +72,10 @@ def profile(user: User) -> Profile:
     has_pictures = user.profile_banner_url is not UNSET or user.profile_image_url_https is not UNSET
     fields = values.ProfileFields(
         handle=user.screen_name,
-        name=_text(user.name),
-        description=_text(user.description),
-        location=_text(user.location),
-        url=(user.url and expanded_url(user.entities)) or _text(user.url),
+        name=user.name or _EMPTY[user.name],
+        description=user.description or _EMPTY[user.description],
+        location=user.location or _EMPTY[user.location],
+        url=(expanded_url(user.entities) or user.url) if user.url else _EMPTY[user.url],
         created_at=values.published_time(user.created_at, "created_at") if user.created_at else None,
         followers=shown(user.followers_count),
         following=shown(user.friends_count),
@@ -95,10 +96,6 @@ def profile(user: User) -> Profile:
         utc_offset=None if user.utc_offset is None else utc_offset(user.utc_offset),
     )
     return values.profile_of(fields)
-
-
-def _text(value: Text) -> str | None:
-    return None if value is UNSET else value or ""
 
 
 def utc_offset(value: object) -> int:
@@ -126,10 +123,10 @@ def unprinted(user: dict[str, Any]) -> dict[str, Any]:
 
 
 def drop_changed_fields(profile: Profile) -> None:
-    for name in _CHANGED_FIELDS:
+    for name in CHANGED_FIELDS:
         profile.pop(name, None)  # type: ignore[misc]
 
 
-def drop_changed_fields_if_recent(record: Account) -> None:
-    if record.get("observed_at", "") >= _CHANGED_FROM and "profile" in record:
-        drop_changed_fields(record["profile"])
+def lapsed(platform: str | None, observed_at: str) -> tuple[str, ...]:
+    """For a source that is all Twitter's, whatever the user calls the platform."""
+    return CHANGED_FIELDS if observed_at >= _CHANGED_FROM else ()

@@ -3,12 +3,17 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from functools import partial
+
+import msgspec
 
 from botkit.errors import BotkitError, UsageError
 from botkit.sources import formats
 from botkit.sources.catalogue import dataset_in
 from botkit.sources.merge import MergeOptions, Merger
+from botkit.sources.parcels import Parcel, packed
 from botkit.sources.reader import Origin, Piece, ReadOptions, Role, Source, UnrecognisedError
 from botkit.sources.store import open_store
 from botkit.sources.tally import passed_over
@@ -20,6 +25,10 @@ from botkit.streams.rejects import Rejects
 
 log = logging.getLogger(__name__)
 
+# Paths under what is to be taken from them. Under None, that is all that they hold.
+Given = Mapping[Role | None, Sequence[PathLike]]
+
+_decode_lines = msgspec.json.Decoder().decode_lines
 _DATA_FILE = re.compile(r"\.(csv|tsv|json|jsonl|ndjson|xlsx?|ods|parquet)(\.\w{2,3})?$", re.IGNORECASE)
 
 
@@ -33,16 +42,29 @@ def unify(
     merging: MergeOptions | None = None,
     rejects: Rejects | None = None,
     on_read: Callable[[int], None] | None = None,
+    jobs: int | None = None,
 ) -> Iterator[Account]:
     """Read files, folders and archives (`-` is stdin), and yield each account once, in order of first appearance."""
-    reading = reading or ReadOptions()
+    given: Given = {None: paths, "posts": posts, "edges": edges, "labels": labels}
+    for lines in unified_lines(given, reading or ReadOptions(), merging or MergeOptions(), rejects, on_read, jobs):
+        yield from _decode_lines(lines)
+
+
+def unified_lines(
+    given: Given,
+    reading: ReadOptions,
+    merging: MergeOptions,
+    rejects: Rejects | None = None,
+    on_read: Callable[[int], None] | None = None,
+    jobs: int | None = None,
+) -> Iterator[bytes]:
+    """`unify`'s accounts as JSON, one or more whole lines at a time."""
     if reading.format not in (None, formats.TABLE, *formats.FORMATS):
         raise UsageError(
             f"there is no format {reading.format}. Choose from {', '.join([*formats.FORMATS, formats.TABLE])}"
         )
-    given: dict[Role | None, Sequence[PathLike]] = {None: paths, "posts": posts, "edges": edges, "labels": labels}
     with open_store() as store:
-        merger = Merger(store, merging or MergeOptions())
+        merger = Merger(store, merging)
         mapped: set[str] = set()
         for role, role_paths in given.items():
             for path in role_paths:
@@ -50,14 +72,24 @@ def unify(
                 for entry in walk(path, on_read):
                     published = dataset_in(entry.path)
                     origin = Origin(published.name if published else entry.dataset, attached=role is not None)
-                    source = Source(entry.input, entry.path, origin, reading, rejects or Rejects(), role, mapped)
+                    source = Source(
+                        entry.input,
+                        entry.path,
+                        origin,
+                        reading,
+                        rejects or Rejects(),
+                        role,
+                        mapped,
+                        merging.platform,
+                        jobs,
+                    )
                     files_read += _add(merger, source, entry)
                 if not files_read:
                     raise BotkitError(f"{path} holds no file that botkit can read. docs/input.md lists the formats")
         if unused := set(reading.columns) - mapped:
             pairs = ", ".join(f"{field}={reading.columns[field]}" for field in sorted(unused))
             raise UsageError(f"--map {pairs}: no table has such a column, or a use for such a field")
-        yield from merger.accounts()
+        yield from merger.lines()
     _report(merger)
 
 
@@ -66,7 +98,8 @@ def _add(merger: Merger, source: Source, entry: Entry) -> bool:
     try:
         if not source.input.head.strip():
             raise UnrecognisedError(str(empty_input(source.name)))
-        merger.add(source.name, source.origin, _in_role(formats.read(source), source.role))
+        with closing(formats.read(source, partial(_pack, source.role, source.platform))) as parcels:
+            merger.add(source.name, source.origin, parcels)
     except UnrecognisedError:
         if entry.named or _DATA_FILE.search(source.name):
             raise
@@ -75,11 +108,12 @@ def _add(merger: Merger, source: Source, entry: Entry) -> bool:
     return True
 
 
-def _in_role(pieces: Iterable[Piece], role: Role | None) -> Iterator[Piece]:
+def _pack(role: Role | None, platform: str | None, pieces: Iterable[Piece]) -> Iterator[Parcel]:
+    return packed(platform, _in_role(pieces, role) if role else pieces)
+
+
+def _in_role(pieces: Iterable[Piece], role: Role) -> Iterator[Piece]:
     """From a file given with --labels, say, take the labels and nothing else."""
-    if role is None:
-        yield from pieces
-        return
     wanted = {"posts": ("posts", "edges"), "edges": ("edges",)}.get(role, ("label", "split"))
     for piece in pieces:
         if piece.stands_in and role == "posts":

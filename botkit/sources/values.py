@@ -23,8 +23,9 @@ ProfileFields: Any = msgspec.defstruct(
 )
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MONTHS = {"JanFebMarAprMayJunJulAugSepOctNovDec"[3 * n : 3 * n + 3]: f"{n + 1:02}" for n in range(12)}
-_TWITTER_TIME = re.compile(r"\w{3} (\w{3}) ([ \d]\d) (\d\d:\d\d:\d\d)(?: \+0000| ([+-]\d{4}))? (\d{4})")
+_MONTHS = {" Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec "[4 * n : 4 * n + 5]: f"{n + 1:02}" for n in range(12)}
+_TWITTER_TIME = re.compile(r"\w{3}( \w{3} )([ \d]\d) (\d\d:\d\d:\d\d)(?: \+0000| ([+-]\d{4}))? (\d{4})")
+_USUAL_TWITTER_TIME = re.compile(r"\w\w\w \w\w\w \d\d \d\d:\d\d:\d\d \+0000 \d\d\d\d", re.ASCII).fullmatch
 _UTC_ENDINGS = {"", "Z", ".000Z", "+00:00"}
 _TAG = re.compile(r"<[^<>]*>")
 
@@ -104,6 +105,10 @@ def platform_time(value: object, field: str) -> str:
     spelt = value if isinstance(value, str) else ""
     try:
         # Nearly every time is UTC already, and rearranging it is far quicker than spelling it anew.
+        if _USUAL_TWITTER_TIME(spelt):
+            rearranged = f"{spelt[26:]}-{_MONTHS[spelt[3:8]]}-{spelt[8:10]}T{spelt[11:19]}Z"
+            datetime.fromisoformat(rearranged)
+            return rearranged
         if spelt[19:] in _UTC_ENDINGS and spelt[4:17:3] in ("--T::", "-- ::"):
             datetime.fromisoformat(spelt)
             return f"{spelt[:10]}T{spelt[11:19]}Z"

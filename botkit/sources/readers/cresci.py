@@ -77,7 +77,7 @@ def _read(source: Source) -> Iterator[Piece]:
             source.origin.left_out["post(s) without an author"] += 1
             return []
         # `get` gives None for an empty cell, and any other cell as it is.
-        cells = delimited.by_column(header, row._replace(cells=list(map(_EMPTY.get, row.cells, row.cells))))
+        cells = delimited.by_column(header, list(map(_EMPTY.get, row.cells, row.cells)))
         if file == "users":
             return [_user(cells, label)]
         if file == "tweets":

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from botkit.sources import values
 from botkit.sources.capture import Capture, is_labelled
+from botkit.sources.page_labels import page_labels
 from botkit.sources.reader import JsonReader, Piece, Source
 from botkit.sources.values import Count, shown
 from botkit.streams.accounts import Post
@@ -146,13 +147,15 @@ def _add_status(capture: Capture, status: Status, *, context: bool) -> str:
 def _convert(record: dict[str, Any], source: Source) -> list[Piece]:
     capture = Capture(source, "mastodon")
     lists = [record[key] for key in _LISTS if key in record] or [[record]]
+    users = []
     for items in values.shaped(lists, list[list[dict[str, Any]]], "Mastodon's API"):
         for item in items:
             if "account" in item or "content" in item:
                 _add_status(capture, values.shaped(item, Status, "a Mastodon status"), context=False)
             else:
-                _add_account(capture, values.shaped(item, Account, "a Mastodon account"), context=False)
-    return capture.pieces
+                users.append(_add_account(capture, values.shaped(item, Account, "a Mastodon account"), context=False))
+    labels = record.get("labels") if record.keys() & _LISTS else None
+    return capture.pieces + page_labels(labels, users, "mastodon", source)
 
 
 READER = JsonReader(_recognises, _convert)

@@ -3,9 +3,10 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from botkit.sources.json_records import Numbered
-from botkit.sources.reader import Piece, Source, UnrecognisedError
+from botkit.sources.reader import Pack, Source, UnrecognisedError
 from botkit.sources.tables.containers import file_tables
 from botkit.sources.tables.json_objects import json_tables
 from botkit.sources.tables.layout import layout_of
@@ -15,18 +16,20 @@ from botkit.sources.tables.table import Table
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 # What lies beside the data may well describe its columns, and so look like a table.
 _DOCUMENT = re.compile(r"(readme|licen[cs]e|changelog|notes|codebook)|.*\.(md|rst|html?|py|r|sh|sql|ipynb|ya?ml|log)")
 
 
-def read_file(source: Source) -> Iterator[Piece]:
+def read_file(source: Source, pack: Pack[T]) -> Iterator[T]:
     _refuse_documents(source)
-    return _read(file_tables(source), source)
+    return _read(file_tables(source), source, pack)
 
 
-def read_json(records: Iterator[Numbered], source: Source) -> Iterator[Piece]:
+def read_json(records: Iterator[Numbered], source: Source, pack: Pack[T]) -> Iterator[T]:
     _refuse_documents(source)
-    return _read(json_tables(records, source), source)
+    return _read(json_tables(records, source), source, pack)
 
 
 def _refuse_documents(source: Source) -> None:
@@ -37,7 +40,7 @@ def _refuse_documents(source: Source) -> None:
         )
 
 
-def _read(tables: Iterable[Table], source: Source) -> Iterator[Piece]:
+def _read(tables: Iterable[Table], source: Source, pack: Pack[T]) -> Iterator[T]:
     check_fields(source.options.columns)
     passed_over: list[UnrecognisedError] = []
     any_read = False
@@ -51,7 +54,7 @@ def _read(tables: Iterable[Table], source: Source) -> Iterator[Piece]:
             continue
         if source.role in (None, layout.role) or (source.role == "labels" and "label" in layout.columns):
             any_read = True
-            yield from pieces(table, layout, source)
+            yield from pieces(table, layout, source, pack)
     if not any_read:
         raise UnrecognisedError(
             "; ".join(map(str, passed_over[:3])) or f"{source.name} holds no table of {source.role or 'accounts'}"

@@ -6,13 +6,15 @@ A letter before each id says what it is: a user, a tweet, a list or a hashtag.
 import re
 from typing import Any
 
-from botkit.sources import tweets, tweets_v2, twitter_users, values
+from botkit.sources import shortcuts, tweets, tweets_v2, twitter_users, values
 from botkit.sources.pieces import add_post
-from botkit.sources.reader import JsonReader, Piece, Source, author_of
+from botkit.sources.reader import JsonReader, JsonText, Piece, Source, author_of
 from botkit.sources.twitter_users import PLATFORM
 from botkit.streams.accounts import Account
 
 _ID = re.compile(r"[utlh][0-9]+")
+_TWEET_ID = re.compile(r"t[0-9]+")
+_usual_tweet = shortcuts.decoder(tweets_v2.Tweet, "username")
 
 
 def tweet_author(tweet_id: str, source: Source) -> str:
@@ -40,8 +42,7 @@ def _user(record: dict[str, Any]) -> Piece:
     return Piece(account, aliases=[user.id])
 
 
-def _tweet(record: dict[str, Any], source: Source) -> list[Piece]:
-    tweet = values.shaped(record, tweets_v2.Tweet, "a TwiBot-22 tweet")
+def _tweet(tweet: tweets_v2.Tweet, source: Source) -> list[Piece]:
     source.origin.lists.add("posts")
     if tweet.text is None:
         source.origin.left_out["tweet(s) without text"] += 1
@@ -62,11 +63,17 @@ def _convert(record: dict[str, Any], source: Source) -> list[Piece]:
     if not isinstance(node_id, str) or not _ID.fullmatch(node_id):
         raise values.unreadable("id", node_id, "a TwiBot-22 id, such as u12 or t34")
     if node_id[0] == "t":
-        return _tweet(record, source)
+        return _tweet(values.shaped(record, tweets_v2.Tweet, "a TwiBot-22 tweet"), source)
     if node_id[0] == "u":
         return [_user(record)]
     source.origin.left_out["list(s) and hashtag(s)"] += 1
     return []
 
 
-READER = JsonReader(_recognises, _convert)
+def _convert_text(text: JsonText, source: Source) -> list[Piece] | None:
+    if (tweet := _usual_tweet(text)) and tweet.text and _TWEET_ID.fullmatch(str(tweet.id)):
+        return _tweet(tweet, source)
+    return None
+
+
+READER = JsonReader(_recognises, _convert, _convert_text)

@@ -2,14 +2,23 @@
 
 from typing import Any
 
-from botkit.sources import tweets_v1, twitter_users, values
+from botkit.sources import shortcuts, tweets_v1, twitter_users, values
 from botkit.sources.capture import Capture, is_labelled
-from botkit.sources.reader import JsonReader, Piece, Source
+from botkit.sources.page_labels import page_labels
+from botkit.sources.reader import JsonReader, JsonText, Piece, Source
 from botkit.sources.tweets_v1 import Tweet
 
 # A table made from users seldom keeps these.
 _API_KEYS = {"contributors_enabled", "is_translator", "translator_type", "entities", "profile_image_url_https"}
 _NOTICES = {"delete", "scrub_geo", "limit", "status_withheld", "user_withheld", "disconnect", "warning", "errors"}
+
+
+class _User(twitter_users.User):
+    status: Tweet | None = None
+
+
+_usual_user = shortcuts.decoder(_User, "text", "full_text", "statuses", "users")
+_usual_tweet = shortcuts.decoder(Tweet, "statuses", "users")
 
 
 def _is_tweet(record: dict[str, Any]) -> bool:
@@ -27,28 +36,47 @@ def _recognises(record: dict[str, Any]) -> bool:
     return "id_str" in record and not _API_KEYS.isdisjoint(record) and not is_labelled(record)
 
 
-def _add(capture: Capture, record: dict[str, Any]) -> None:
+def _add_tweet(capture: Capture, tweet: Tweet) -> str:
+    if tweet.user is None:
+        raise values.changed_layout("a tweet of API v1.1", "it has no `user`")
+    tweets_v1.add_tweet(capture, tweet, author := tweets_v1.add_user(capture, tweet.user, context=False))
+    return author
+
+
+def _add(capture: Capture, record: dict[str, Any]) -> str:
     if _is_tweet(record):
-        tweet = values.shaped(record, Tweet, "a tweet of API v1.1")
-        if tweet.user is None:
-            raise values.changed_layout("a tweet of API v1.1", "it has no `user`")
-        tweets_v1.add_tweet(capture, tweet, tweets_v1.add_user(capture, tweet.user, context=False))
-        return
+        return _add_tweet(capture, values.shaped(record, Tweet, "a tweet of API v1.1"))
     author = tweets_v1.add_user(capture, twitter_users.read_user(record), context=False)
     if record.get("status"):
         tweets_v1.add_tweet(capture, values.shaped(record["status"], Tweet, "a user's latest tweet"), author)
+    return author
 
 
 def _convert(record: dict[str, Any], source: Source) -> list[Piece]:
-    source.origin.once_dated = twitter_users.drop_changed_fields_if_recent
+    source.origin.lapsed = twitter_users.lapsed
     capture = Capture(source, twitter_users.PLATFORM)
     if record and record.keys() <= _NOTICES:
         source.origin.left_out["notice(s) of the API"] += 1
     else:
         page = record.get("statuses", record.get("users", [record]))
-        for item in values.shaped(page, list[dict[str, Any]], "a page of API v1.1"):
-            _add(capture, item)
+        items = values.shaped(page, list[dict[str, Any]], "a page of API v1.1")
+        authors = [_add(capture, item) for item in items]
+        if record.keys() & {"statuses", "users"}:
+            users = [] if any(map(_is_tweet, items)) else authors
+            capture.pieces += page_labels(record.get("labels"), users, twitter_users.PLATFORM, source)
     return capture.pieces
 
 
-READER = JsonReader(_recognises, _convert)
+def _convert_text(text: JsonText, source: Source) -> list[Piece] | None:
+    source.origin.lapsed = twitter_users.lapsed
+    capture = Capture(source, twitter_users.PLATFORM)
+    if user := _usual_user(text):
+        author = tweets_v1.add_user(capture, user, context=False)
+        if user.status:
+            tweets_v1.add_tweet(capture, user.status, author)
+    elif (tweet := _usual_tweet(text)) and tweet.user and (tweet.text or tweet.full_text):
+        _add_tweet(capture, tweet)
+    return capture.pieces
+
+
+READER = JsonReader(_recognises, _convert, _convert_text)

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from msgspec import DecodeError, Struct, field, json
 
 from botkit.sources import tweets_v2, twitter_users, values
 from botkit.sources.capture import Capture, is_labelled
-from botkit.sources.reader import JsonReader, Piece, Source
+from botkit.sources.page_labels import page_labels
+from botkit.sources.reader import JsonReader, JsonText, Piece, Source
 from botkit.sources.tweets_v2 import Tweet, User
 from botkit.streams.accounts import Profile
 
@@ -36,6 +38,7 @@ class Page(Struct):
     users: list[User] = []
     includes: Includes = field(default_factory=Includes)
     errors: Any = None
+    labels: Any = None
     twarc: Twarc | None = field(name="__twarc", default=None)
 
 
@@ -114,7 +117,7 @@ def _author(tweet: Tweet) -> str:
 def _pieces(page: Page, source: Source) -> list[Piece]:
     twarc = page.twarc or Twarc()
     observed_at = twarc.retrieved_at and values.platform_time(twarc.retrieved_at, "retrieved_at")
-    source.origin.once_dated = twitter_users.drop_changed_fields_if_recent
+    source.origin.lapsed = twitter_users.lapsed
     capture = Capture(source, twitter_users.PLATFORM, observed_at)
     listed = [(values.account_id(user.id), user) for user in page.users]
     included = {values.account_id(user.id): user for user in page.includes.users}
@@ -136,7 +139,7 @@ def _pieces(page: Page, source: Source) -> list[Piece]:
     if neighbours := _NEIGHBOURS.search(twarc.url):
         for other, _ in listed:
             capture.follow(*((other, neighbours[1]) if neighbours[2] == "followers" else (neighbours[1], other)))
-    return capture.pieces
+    return capture.pieces + page_labels(page.labels, [name for name, _ in listed], twitter_users.PLATFORM, source)
 
 
 def _convert(record: Raw, source: Source) -> list[Piece]:
@@ -146,12 +149,11 @@ def _convert(record: Raw, source: Source) -> list[Piece]:
     return _pieces(_page(record), source)
 
 
-def _convert_line(line: bytes, source: Source) -> list[Piece] | None:
-    try:
-        page = _decode_page(line) if line.startswith(b'{"data"') else None
-    except (DecodeError, UnicodeDecodeError):
-        return None
-    return _pieces(page, source) if page else None
+def _convert_text(text: JsonText, source: Source) -> list[Piece] | None:
+    if text.startswith(b'{"data"'):
+        with suppress(DecodeError, UnicodeDecodeError):
+            return _pieces(_decode_page(text), source)
+    return None
 
 
-READER = JsonReader(_recognises, _convert, _convert_line)
+READER = JsonReader(_recognises, _convert, _convert_text)

@@ -3,8 +3,8 @@
 from typing import Any, cast
 
 from botkit.errors import MalformedError
+from botkit.sources.tables.batches import Groups
 from botkit.sources.tables.cells import linked_handle
-from botkit.sources.tables.reading import Groups
 from botkit.streams.accounts import Account
 
 
@@ -24,7 +24,11 @@ def account_in(row: Groups) -> Account:
     if "handle" in account or name[0] == "@":
         profile = {"handle": account.pop("handle", name[1:]), **profile}
     # Scrapers give the address of the profile itself, which is not the link that it shows.
-    if (linked := linked_handle(profile.get("url", ""))) and linked.lower() == profile.get("handle", "").lower():
+    if (
+        "url" in profile
+        and (linked := linked_handle(profile["url"]))
+        and linked.lower() == profile.get("handle", "").lower()
+    ):
         del profile["url"]
     if profile:
         account["profile"] = profile

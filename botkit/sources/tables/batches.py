@@ -1,58 +1,105 @@
-"""Reads a table's cells a column at a time, and waits for the rest of a column when its first cells are ambiguous."""
+"""Reads some rows of a table, a column at a time. It needs nothing from earlier rows but the columns' conventions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from botkit.errors import MalformedError
-from botkit.sources.delimited import Row
-from botkit.sources.spool import Spool
+from botkit.sources.reader import ReadOptions
 from botkit.sources.tables import cells, ids
 from botkit.sources.tables.cells import Cell
-from botkit.sources.tables.columns import Column
-from botkit.sources.tables.conventions import AmbiguousError
-from botkit.sources.tables.table import Table, batched
+from botkit.sources.tables.columns import Column, column
+from botkit.sources.tables.conventions import AmbiguousError, Convention
+from botkit.sources.tables.table import Table
+
+T = TypeVar("T")
+# A row's known values by group, then by name: "profile.followers" is ["profile"]["followers"], and "id" is [""]["id"].
+Groups = dict[str, dict[str, Any]]
+# Each field's kind of cell, and its column.
+Kinds = Mapping[str, tuple[str, int]]
+Convert = Callable[[Groups], Iterable[Any]]
+# The first fault of each row that has one, by its place in the batch.
+Faults = dict[int, MalformedError]
 
 
 class Batch(NamedTuple):
-    rows: list[Row]
-    # One list for each column that was asked for.
-    values: list[list[Any]]
-    # The first fault of each row that has one, by its place in the batch.
-    faults: dict[int, MalformedError]
+    grid: list[list[Cell]]
+    # By field, as the earlier rows left them.
+    conventions: dict[str, Convention]
+    # Whether the rows are read only for what they show of the conventions.
+    listening: bool
 
 
-def read_batches(table: Table, columns: Sequence[Column]) -> Iterator[Batch]:
-    batches = batched(table.rows)
-    for rows in batches:
-        batch = _read(rows, table.header, columns)
-        if not any(isinstance(fault, AmbiguousError) for fault in batch.faults.values()):
-            yield batch
-            continue
-        # Any later cell may settle it, so the rest of the table is heard out first.
-        undecided = [each for each in columns if each.convention]
-        spool: Spool[list[Row]] = Spool()
-        for later in chain([rows], batches):
-            spool.add(later)
-            _read(later, table.header, undecided)
-        conventions = [each.convention for each in columns if each.convention]
-        for convention in conventions:
-            convention.settle(conventions)
-        yield from (_read(later, table.header, columns) for later in spool)
+class Read(NamedTuple, Generic[T]):
+    packed: list[T]
+    faults: Faults
+    conventions: dict[str, Convention]
+    # By field: what was assumed, and whether there were spreadsheet errors.
+    assumed: dict[str, object]
+    with_errors: set[str]
+
+    @property
+    def is_ambiguous(self) -> bool:
+        return any(isinstance(fault, AmbiguousError) for fault in self.faults.values())
 
 
-def _read(rows: list[Row], header: list[str], columns: Sequence[Column]) -> Batch:
-    faults: dict[int, MalformedError] = {}
-    width = len(header)
-    grid = [row.cells if len(row.cells) == width else _evened(row, header, at, faults) for at, row in enumerate(rows)]
-    by_column = list(zip(*grid, strict=True))
-    return Batch(rows, [_values(each, by_column[each.index], faults) for each in columns], faults)
+@dataclass
+class BatchReader(Generic[T]):
+    # Without its rows.
+    table: Table
+    kinds: Kinds
+    options: ReadOptions
+    pack: Callable[[Iterable[Any]], Iterable[T]]
+
+    def columns(self) -> dict[str, Column]:
+        return {field: column(kind, self.table, at, self.options) for field, (kind, at) in self.kinds.items()}
+
+    def read(self, batch: Batch, convert: Convert, *, settled: bool) -> Read[T]:
+        """Until the conventions are `settled`, a batch with an ambiguous cell is not converted."""
+        columns = {field: each for field, each in self.columns().items() if each.convention or not batch.listening}
+        conventions = {field: each.convention for field, each in columns.items() if each.convention}
+        for field, earlier in batch.conventions.items():
+            conventions[field].resume(earlier)
+        faults: Faults = {}
+        header, width = self.table.header, len(self.table.header)
+        grid = [row if len(row) == width else _evened(row, header, at, faults) for at, row in enumerate(batch.grid)]
+        by_column = list(zip(*grid, strict=True))
+        values = {field: _values(each, by_column[each.index], faults) for field, each in columns.items()}
+        assumed = {field: note for field, each in columns.items() if (note := each.assumed())}
+        with_errors = {field for field, each in columns.items() if each.had_errors}
+        read: Read[T] = Read([], faults, conventions, assumed, with_errors)
+        if not batch.listening and (settled or not read.is_ambiguous):
+            read.packed.extend(self.pack(_converted(values, convert, faults)))
+        return read
 
 
-def _evened(row: Row, header: list[str], at: int, faults: dict[int, MalformedError]) -> list[str]:
+def _converted(values: dict[str, list[Any]], convert: Convert, faults: Faults) -> Iterator[Any]:
+    groups: dict[str, dict[str, list[Any]]] = {}
+    for field, found in values.items():
+        group, dot, name = field.partition(".")
+        groups.setdefault(group if dot else "", {})[name if dot else group] = found
+    for at, row in enumerate(_known({group: _known(columns) for group, columns in groups.items()})):
+        if at not in faults:
+            try:
+                yield from convert(row)
+            except MalformedError as error:
+                faults[at] = error
+
+
+def _known(columns: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+    """Each row's known values."""
+    rows: list[dict[str, Any]] = [{} for _ in next(iter(columns.values()))]
+    for name, found in columns.items():
+        for row, value in zip(rows, found, strict=True):
+            if value is not None:
+                row[name] = value
+    return rows
+
+
+def _evened(found: list[Cell], header: list[str], at: int, faults: Faults) -> list[Cell]:
     """Empty cells beyond the header, and unnamed columns beyond the row, are only stray separators."""
-    found, width = row.cells, len(header)
+    width = len(header)
     if not found:
         faults[at] = MalformedError('a quote is never closed, or text follows it. Inside quotes, write each " as ""')
     elif any(header[len(found) :]) or any(map(str.strip, found[width:])):
@@ -61,7 +108,7 @@ def _evened(row: Row, header: list[str], at: int, faults: dict[int, MalformedErr
     return [""] * width if at in faults else (found + [""] * width)[:width]
 
 
-def _values(each: Column, found: Sequence[Cell], faults: dict[int, MalformedError]) -> list[Any]:
+def _values(each: Column, found: Sequence[Cell], faults: Faults) -> list[Any]:
     read = _read_all(each, found)
     if read is None:
         read = []
@@ -71,7 +118,7 @@ def _values(each: Column, found: Sequence[Cell], faults: dict[int, MalformedErro
             except MalformedError as error:
                 read.append(None)
                 faults.setdefault(at, type(error)(f"column {each.name}: {error}"))
-    if None in read and not each.had_errors:
+    if None in read:
         each.had_errors = any(cell in cells.SPREADSHEET_ERRORS for cell in found if type(cell) is str)
     if each.read is ids.identifier and (zeroed := ids.zeroed(read)):
         for at in (at for at, value in enumerate(read) if value in zeroed):
@@ -80,8 +127,10 @@ def _values(each: Column, found: Sequence[Cell], faults: dict[int, MalformedErro
 
 
 def _read_all(each: Column, found: Sequence[Cell]) -> list[Any] | None:
-    """The quick way, which reads a repeated value once. None if any cell is at fault."""
+    """The quick ways: the usual spelling, or reading a repeated value once. None if any cell is at fault."""
     types = set(map(type, found))
+    if types == {str} and each.read_usual and (read := each.read_usual(found)):
+        return read
     # 1, 1.0 and True are one key to a dict, and a list is none.
     countable = len(types - {str, type(None)}) < 2 and not types & {list, dict}
     with suppress(MalformedError):

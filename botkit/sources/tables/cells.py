@@ -19,10 +19,10 @@ SPREADSHEET_ERRORS = frozenset(
     ["#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NULL!", "#N/A", "#SPILL!", "#ERROR!"]
 )
 # As R, pandas and databases write an empty cell.
-_NULLS = frozenset(["NA", "<NA>", "NaN", "nan", "NULL", "null", "\\N"])
+NULLS = frozenset(["NA", "<NA>", "NaN", "nan", "NULL", "null", "\\N"])
 _BLANKS = frozenset(
     ["", "-", "--", "–", "—", "?", "n/a", "n.a", "none", "nil", "nat", "unknown", "missing", "undefined"]
-) | {marker.casefold() for marker in _NULLS | SPREADSHEET_ERRORS}
+) | {marker.casefold() for marker in NULLS | SPREADSHEET_ERRORS}
 _ITEM = re.compile(r"""[^\s,;|'"\[\]{}]+""")
 _LINK = re.compile(r"""(?:(?![,;]\s*(?:https?://|www\.))[^\s|'"\[\]])+""")
 _R_VECTOR = re.compile(r"c\((.*)\)|(?:character|logical|list)\(0?\)", re.DOTALL)
@@ -52,7 +52,7 @@ def post_text(cell: Cell) -> str | None:
 
 def long_text(cell: Cell) -> str | None:
     text = post_text(cell)
-    return "" if text in _NULLS else text
+    return "" if text in NULLS else text
 
 
 def short_text(cell: Cell) -> str | None:

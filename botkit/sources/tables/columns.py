@@ -9,7 +9,7 @@ from botkit.errors import MalformedError
 from botkit.sources import twitter_users, values
 from botkit.sources.delimited import Row
 from botkit.sources.reader import ReadOptions
-from botkit.sources.tables import cells, ids, keywords
+from botkit.sources.tables import cells, columnwise, ids, keywords
 from botkit.sources.tables.cells import Cell
 from botkit.sources.tables.conventions import AmbiguousError, Convention
 from botkit.sources.tables.dates import Dates
@@ -17,6 +17,7 @@ from botkit.sources.tables.numbers import Numbers
 from botkit.sources.tables.table import Table
 
 Reader = Callable[[Cell], Any]
+ColumnReader = Callable[[Sequence[str]], list[Any] | None]
 
 _READERS: dict[str, Reader] = {
     "id": ids.identifier,
@@ -32,6 +33,7 @@ _READERS: dict[str, Reader] = {
     "hashtags": cells.hashtags,
     "links": cells.links,
     "flag": keywords.flag,
+    "declared": lambda cell: None if (flag := keywords.flag(cell)) is None else ["automated"] * flag,
     "split": keywords.split,
     "kind": keywords.kind,
     "relation": keywords.relation,
@@ -40,6 +42,14 @@ _READERS: dict[str, Reader] = {
     "client": lambda cell: (text := cells.short_text(cell)) and values.without_markup(text),
     "present": lambda cell: None if cell is None else not cells.is_blank(cell) and cells.word(cell) not in ("0", "-1"),
     "offset": lambda cell: None if cells.is_blank(cell) else twitter_users.utc_offset(cells.word(cell)),
+}
+_COLUMN_READERS: dict[str, ColumnReader] = {
+    "id": columnwise.numeric_ids,
+    "handle": columnwise.handles,
+    "post": columnwise.long_texts,
+    "long": columnwise.long_texts,
+    "short": columnwise.short_texts,
+    "count": columnwise.counts,
 }
 
 
@@ -51,6 +61,7 @@ class Column:
     convention: Convention | None = None
     # What was assumed in reading it, once it has been read.
     assumed: Callable[[], object] = lambda: None
+    read_usual: ColumnReader | None = None
     had_errors: bool = False
 
 
@@ -60,15 +71,16 @@ def column(kind: str, table: Table, index: int, options: ReadOptions) -> Column:
         zone = UTC if "utc" in name.lower() else options.timezone
         dates = Dates(zone, options.date_order)
         note = f"times without a zone were read as {zone} (see --timezone)"
-        return Column(name, index, dates.read, dates.convention, lambda: dates.local_times and note)
+        return Column(name, index, dates.read, dates.convention, lambda: dates.local_times and note, dates.read_usual)
     if kind == "label":
         labels = keywords.Labels(name, options.label_values)
         note = "1, true and yes were read as %s (see --label-values)"
         return Column(name, index, labels.label, None, lambda: labels.read_yes_as and note % labels.read_yes_as)
     if kind in ("count", "number", "anything"):
         numbers = Numbers(options.decimal_mark, None if kind == "count" else table.usual_decimal_mark)
-        return Column(name, index, getattr(numbers, kind), numbers.convention)
-    return Column(name, index, _READERS[kind])
+        usual = numbers.plain_numbers if kind == "anything" else _COLUMN_READERS.get(kind)
+        return Column(name, index, getattr(numbers, kind), numbers.convention, read_usual=usual)
+    return Column(name, index, _READERS[kind], read_usual=_COLUMN_READERS.get(kind))
 
 
 def fits(tried: Column, sample: Sequence[Row]) -> bool:

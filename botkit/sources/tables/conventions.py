@@ -1,6 +1,7 @@
 """What one cell cannot say, and its column may: whether 01/02 is in January, whether 1.234 is over a thousand."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import TypeVar
 
 from botkit.errors import MalformedError
@@ -12,16 +13,19 @@ class AmbiguousError(MalformedError):
     """A cell has several readings, and nothing so far has told them apart."""
 
 
+@dataclass
 class Convention:
     """The ways in which a column may be written, narrowed by each cell that fits only some of them."""
 
-    def __init__(self, subject: str, ways: Iterable[str], remedy: str, given: str | None, usual: str | None = None):
-        self.subject = subject
-        self.possible = set(ways)
-        self._remedy = remedy
-        self._given = given
-        self._usual = usual
-        self._witness = ""
+    subject: str
+    possible: set[str]
+    _remedy: str
+    _given: str | None
+    _usual: str | None = None
+    _witness: str = ""
+
+    def resume(self, earlier: "Convention") -> None:
+        self.possible, self._witness = earlier.possible, earlier._witness
 
     def choose(self, cell: str, readings: Mapping[str, T]) -> T:
         """The one reading of a cell that agrees with its column."""

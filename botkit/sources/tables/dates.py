@@ -1,6 +1,7 @@
 """Times in cells: ISO 8601, local spellings, spreadsheet serials and epochs."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
@@ -8,6 +9,7 @@ from unicodedata import normalize
 
 from botkit.errors import MalformedError
 from botkit.sources import values
+from botkit.sources.tables import columnwise
 from botkit.sources.tables.cells import Cell, is_blank, written
 from botkit.sources.tables.conventions import Convention
 from botkit.streams.times import spell
@@ -50,7 +52,7 @@ class Dates:
     """Reads the times of one column."""
 
     def __init__(self, zone: tzinfo, given: str | None) -> None:
-        self.convention = Convention("order of day and month", _ORDERS, "--date-order dmy, mdy or ymd", given)
+        self.convention = Convention("order of day and month", set(_ORDERS), "--date-order dmy, mdy or ymd", given)
         self.local_times = False
         self._zone = zone
 
@@ -69,6 +71,12 @@ class Dates:
             raise MalformedError(
                 f"{written(cell)[:60]!r} is not a whole date that botkit can read. Write it as 2024-01-31 14:30"
             ) from None
+
+    def read_usual(self, found: Sequence[str]) -> list[str | None] | None:
+        if self._zone is UTC and (times := columnwise.iso_times(found, zone="")):
+            self.local_times = True
+            return times
+        return columnwise.iso_times(found, zone=r"(?:Z|\+00:00)") or columnwise.twitter_times(found)
 
     def _other(self, cell: Cell) -> datetime | None:
         if cell == "" or cell is None:

@@ -9,6 +9,7 @@ from botkit.sources.reader import Source, UnrecognisedError
 from botkit.sources.tables import header, names
 from botkit.sources.tables.headless import headless
 from botkit.sources.tables.matching import ROLES, Matching
+from botkit.sources.tables.platforms import mastodon_flag
 from botkit.sources.tables.table import Table
 
 _ROWS_SAMPLED = 200
@@ -53,7 +54,8 @@ def layout_of(table: Table, source: Source) -> Layout:
     given = None if table.optional else source.role
     if not table.header:
         return Layout(*headless(table, sample, given or hint, source))
-    matchings = {role: Matching(table, sample, role, source.options) for role in ROLES}
+    declared = mastodon_flag(table, sample, source)
+    matchings = {role: Matching(table, sample, role, source.options, declared) for role in ROLES}
     chosen = matchings[given or _role([names.key(name) for name in table.header], matchings, hint)]
     require(table, chosen)
     source.mapped |= chosen.mapped

@@ -53,7 +53,10 @@ def check_fields(columns: Mapping[str, str]) -> None:
 class Matching:
     """The columns of one table, were it to have this role."""
 
-    def __init__(self, table: Table, sample: Sequence[Row], role: str, options: ReadOptions) -> None:
+    def __init__(
+        self, table: Table, sample: Sequence[Row], role: str, options: ReadOptions, declared: int | None = None
+    ) -> None:
+        """`declared` is the column in which accounts say whether they are automated."""
         self.role = role
         self.columns: dict[str, int] = {}
         # The names of --map that were used.
@@ -66,6 +69,10 @@ class Matching:
         self._of_posts = names.NOT_THE_AUTHORS | (frozenset() if flat_profile else names.BESIDE_FOLLOWERS)
         refused = self._take_mapped()
         self.mapped_columns = set(self.columns.values())
+        if declared is not None and declared not in self._taken and role in ("accounts", "posts"):
+            if "profile.platform_labels" not in refused:
+                self.columns.setdefault("profile.platform_labels", declared)
+            self._taken.add(declared)
         for field, spec in FIELDS[role].items():
             if field not in self.columns and field not in refused and (index := self._usual(field, spec)) is not None:
                 self.columns[field] = index

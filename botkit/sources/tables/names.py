@@ -100,6 +100,8 @@ ACCOUNT = {
     "profile.time_zone": _field("short", "timezone"),
     "profile.utc_offset": _field("offset", "utcoffset?"),
     "profile.lang": _field("language", "lang language"),
+    # Mastodon's `bot`: see `platforms.mastodon_flag`.
+    "profile.platform_labels": _field("declared", ""),
 }
 
 # Any of these makes a table one of posts.

@@ -2,10 +2,12 @@
 
 import math
 import re
+from collections.abc import Sequence
 from unicodedata import normalize
 
 from botkit.errors import MalformedError
 from botkit.sources import values
+from botkit.sources.tables import columnwise
 from botkit.sources.tables.cells import SPREADSHEET_ERRORS, Cell, is_blank
 from botkit.sources.tables.conventions import AmbiguousError, Convention
 
@@ -18,7 +20,8 @@ def _spelling(mark: str, grouping: str) -> re.Pattern[str]:
 
 _SPELLINGS = {"point": _spelling(".", ","), "comma": _spelling(",", ".")}
 _POINT = {"point"}
-_PLAIN = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
+_WHOLE = r"-?(?:0|[1-9]\d{0,14})"
+_PLAIN = re.compile(rf"{_WHOLE}(\.\d+)?", re.ASCII)
 _MULTIPLES = {"k": 10**3, "m": 10**6, "万": 10**4, "亿": 10**8}
 # Codes, not amounts: 007, a telephone number, an id too long for a float, and 12e345 as base 36 has it.
 _CODE = re.compile(r"0\d.*|\+.*|\d{16,}|\d+[eE]\d+")
@@ -49,7 +52,7 @@ class Numbers:
     """Reads the numbers of one column."""
 
     def __init__(self, given: str | None, usual: str | None = None) -> None:
-        self.convention = Convention("decimal mark", _SPELLINGS, "--decimal-mark point or comma", given, usual)
+        self.convention = Convention("decimal mark", set(_SPELLINGS), "--decimal-mark point or comma", given, usual)
 
     def number(self, cell: Cell) -> float | None:
         if type(cell) in (int, float) and abs(cell) < 1e300:
@@ -79,6 +82,13 @@ class Numbers:
         if len(readings) > 1 and isinstance(readings["comma"], float) and isinstance(readings["point"], int):
             del readings["comma"]
         return self.convention.choose(cell, readings) if readings else None
+
+    def plain_numbers(self, found: Sequence[str]) -> list[float | None] | None:
+        """As `anything`, for a column that holds only such as 12, or 0.5 once the mark is known to be a point."""
+        fraction = r"(?:\.\d+)?" if self.convention.possible == _POINT else ""
+        if not columnwise.all_match(rf"(?:{_WHOLE}{fraction})?", found):
+            return None
+        return [_tidy(float(cell)) if cell else None for cell in found]
 
     def anything(self, cell: Cell) -> Cell:
         """A cell of the user's own column: a number or a boolean if that is plainly all it holds, else as it is."""

@@ -5,7 +5,8 @@ from typing import cast
 from botkit.sources.pieces import add_entities_from_text, post_piece, reposted_handle
 from botkit.sources.reader import Piece
 from botkit.sources.tables.accounts import account_in, whose
-from botkit.sources.tables.reading import Groups, Kinds
+from botkit.sources.tables.batches import Groups, Kinds
+from botkit.sources.tables.in_order import OutOfTurnError
 from botkit.streams.accounts import Account, Post
 
 _KINDS = ("repost", "quote", "reply")
@@ -28,6 +29,14 @@ class Posts:
         self._stands_in = attached or not (has_profiles and "id" in kinds)
         self._signs = [sign for sign in _SIGNS if any(field.startswith(f"{sign}.") for field in kinds)]
         self._authors: dict[str, Account] = {}
+
+    def bare_pieces(self, row: Groups) -> list[Piece]:
+        """`pieces`, for a row that needs no memory of the authors so far."""
+        fields = row[""]
+        if self._describes_authors or not fields.get("id", "").isdigit():
+            raise OutOfTurnError
+        post, target = self._post(row)
+        return [post_piece(fields["id"], post, fields.get("platform"), target)]
 
     def pieces(self, row: Groups) -> list[Piece]:
         fields = row[""]
@@ -64,14 +73,16 @@ class Posts:
             # They are the first author's, and would give the reposter edges that are not theirs.
             # So are a retweet's counts, whereas a repost on Weibo, say, has its own.
             theirs = _OF_THE_ORIGINAL + _COUNTS if self._of_tweets or reposted else _OF_THE_ORIGINAL
-            post = {key: value for key, value in post.items() if key not in theirs}
+            for key in theirs:
+                post.pop(key, None)
         add_entities_from_text(cast(Post, post))
         if row.get("post_extra"):
             post["extra"] = row["post_extra"]
         return cast(Post, post), target
 
     def _kind(self, row: Groups) -> str | None:
-        shown = [kind for sign in self._signs for kind, value in row[sign].items() if value]
-        if shown:
-            return min(shown, key=_KINDS.index)
+        for kind in _KINDS:
+            for sign in self._signs:
+                if row[sign].get(kind):
+                    return kind
         return None if self._signs == ["is"] and not row["is"] else "original"

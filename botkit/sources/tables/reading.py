@@ -2,71 +2,58 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import repeat
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
 from typing import Any, TypeVar
 
-from botkit.errors import MalformedError
 from botkit.sources.delimited import Row
 from botkit.sources.reader import Source
-from botkit.sources.tables.batches import read_batches
+from botkit.sources.tables.batches import BatchReader, Convert, Kinds
 from botkit.sources.tables.cells import is_blank, written
-from botkit.sources.tables.columns import Column, column
-from botkit.sources.tables.table import Table
+from botkit.sources.tables.columns import Column
+from botkit.sources.tables.in_order import InOrder
+from botkit.sources.tables.table import Table, batched
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-# A row's known values by group, then by name: "profile.followers" is ["profile"]["followers"], and "id" is [""]["id"].
-Groups = dict[str, dict[str, Any]]
-# Each field's kind of cell, and its column.
-Kinds = Mapping[str, tuple[str, int]]
 
 _NAMES_SHOWN = 40
 
 
 def read_rows(
-    table: Table, source: Source, role: str, kinds: Kinds, convert: Callable[[Groups], Iterable[T]]
+    table: Table,
+    source: Source,
+    role: str,
+    kinds: Kinds,
+    pack: Callable[[Iterable[Any]], Iterable[T]],
+    convert: Convert,
+    convert_in_turn: Convert | None = None,
 ) -> Iterator[T]:
-    """What `convert` makes of each row. A faulty row is rejected."""
-    columns = {field: column(kind, table, index, source.options) for field, (kind, index) in kinds.items()}
+    """What `convert`, and then `pack`, make of the rows. A faulty row is rejected."""
+    reader = BatchReader(replace(table, rows=iter(())), kinds, source.options, pack)
+    columns = reader.columns()
     _announce(table, role, columns)
     if clock := columns.pop("post.clock", None):
         table.rows = _with_clock(table, columns["post.created_at"].index, clock.index)
-    places: dict[str, dict[str, int]] = {}
-    for place, field in enumerate(columns):
-        group, dot, name = field.partition(".")
-        places.setdefault(group if dot else "", {})[name if dot else group] = place
-    for number, (rows, values, faults) in enumerate(read_batches(table, list(columns.values()))):
-        groups = [_known(list(fields), [values[place] for place in fields.values()]) for fields in places.values()]
-        for at, found in enumerate(_dicts(list(places), groups)):
-            try:
-                if at in faults:
-                    raise faults[at]
-                yield from convert(found)
-            except MalformedError as error:
+        reader.kinds = {field: kinds[field] for field in columns}
+    assumed: dict[str, object] = {}
+    with_errors: set[str] = set()
+    with closing(InOrder(reader, convert, convert_in_turn or convert, source.jobs).read(batched(table.rows))) as reads:
+        for number, (rows, read) in enumerate(reads):
+            for at, error in sorted(read.faults.items()):
                 second_header = number == at == 0 and not any(map(str.isdigit, "".join(map(written, rows[0].cells))))
                 cause = f"{error}. If this row holds units or more of the header, delete it" if second_header else error
                 source.rejects.add(table.where(rows[at]), cause, table.as_written(rows[at]))
-    for each in columns.values():
-        if note := each.assumed():
-            log.info("%s, column %s: %s", table.name, each.name, note)
-        if each.had_errors:
+            assumed |= read.assumed
+            with_errors |= read.with_errors
+            yield from read.packed
+    for field, each in columns.items():
+        if field in assumed:
+            log.info("%s, column %s: %s", table.name, each.name, assumed[field])
+        if field in with_errors:
             log.warning("%s, column %s: spreadsheet errors such as #NAME? were read as unknown", table.name, each.name)
-
-
-def _dicts(keys: list[str], values: list[list[Any]]) -> list[dict[str, Any]]:
-    return list(map(dict, map(zip, repeat(keys), zip(*values, strict=True))))
-
-
-def _known(fields: list[str], values: list[list[Any]]) -> list[dict[str, Any]]:
-    rows = _dicts(fields, values)
-    for field, found in zip(fields, values, strict=True):
-        if None in found:
-            for row, value in zip(rows, found, strict=True):
-                if value is None:
-                    del row[field]
-    return rows
 
 
 def _with_clock(table: Table, day: int, clock: int) -> Iterator[Row]:

@@ -2,36 +2,41 @@
 
 import logging
 from collections.abc import Iterator
-from typing import Any, cast
+from functools import partial
+from typing import TypeVar, cast
 
 from botkit.errors import MalformedError
 from botkit.sources.pieces import edge_pieces
-from botkit.sources.reader import Piece, Source
+from botkit.sources.reader import Pack, Piece, Source
 from botkit.sources.tables import keywords, names
 from botkit.sources.tables.accounts import account_in, whose
+from botkit.sources.tables.batches import Groups, Kinds
 from botkit.sources.tables.layout import Layout
 from botkit.sources.tables.matching import FIELDS
+from botkit.sources.tables.platforms import lapsed_in
 from botkit.sources.tables.posts import Posts
-from botkit.sources.tables.reading import Groups, Kinds, read_rows
+from botkit.sources.tables.reading import read_rows
 from botkit.sources.tables.table import Table
 from botkit.streams.accounts import Account, extra_name
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 _LABEL_FIELDS = {"id", "handle", "platform", "label", "split"}
 
 
-def pieces(table: Table, layout: Layout, source: Source) -> Iterator[Piece]:
+def pieces(table: Table, layout: Layout, source: Source, pack: Pack[T]) -> Iterator[T]:
     kinds = {field: (FIELDS[layout.role][field].kind, index) for field, index in layout.columns.items()}
-    match layout.role:
-        case "labels":
-            kinds = {field: kind for field, kind in kinds.items() if field in _LABEL_FIELDS}
-            return read_rows(table, source, "labels", kinds, _label)
-        case "edges":
-            return _edges(table, source, kinds)
-        case "posts":
-            return _posts(table, source, kinds | _extras(table, layout))
-    return read_rows(table, source, "accounts", kinds | _extras(table, layout), lambda row: [Piece(account_in(row))])
+    if layout.role == "labels":
+        kinds = {field: kind for field, kind in kinds.items() if field in _LABEL_FIELDS}
+        return read_rows(table, source, "labels", kinds, pack, _label)
+    if layout.role == "edges":
+        return _edges(table, source, kinds, pack)
+    source.origin.lapsed = source.origin.lapsed or lapsed_in(table, layout.columns)
+    if layout.role == "posts":
+        return _posts(table, source, kinds | _extras(table, layout), pack)
+    return read_rows(table, source, "accounts", kinds | _extras(table, layout), pack, _account)
 
 
 def _extras(table: Table, layout: Layout) -> dict[str, tuple[str, int]]:
@@ -46,25 +51,29 @@ def _extras(table: Table, layout: Layout) -> dict[str, tuple[str, int]]:
     return dict(sorted(found.items()))
 
 
-def _posts(table: Table, source: Source, kinds: Kinds) -> Iterator[Piece]:
+def _posts(table: Table, source: Source, kinds: Kinds, pack: Pack[T]) -> Iterator[T]:
     source.origin.lists.add("posts")
     # Over the time that dated posts span, an author may well change their handle.
     source.origin.platform_ids |= "id" in kinds and "post.created_at" in kinds and not table.optional
     posts = Posts(kinds, source.origin.attached, any("retweet" in name.lower() for name in table.header))
-    yield from read_rows(table, source, "posts", kinds, posts.pieces)
+    yield from read_rows(table, source, "posts", kinds, pack, posts.bare_pieces, posts.pieces)
     if posts.deleted:
         source.origin.left_out["post(s) by deleted accounts"] += posts.deleted
 
 
-def _edges(table: Table, source: Source, kinds: dict[str, tuple[str, int]]) -> Iterator[Piece]:
+def _edges(table: Table, source: Source, kinds: dict[str, tuple[str, int]], pack: Pack[T]) -> Iterator[T]:
     source.origin.lists.add("edges")
     for end in ("source", "target"):
         if names.key(table.header[kinds[end][1]]).endswith(("handle", "username", "screenname")):
             kinds[end] = ("by_handle", kinds[end][1])
     usual = keywords.relation_in(table.title)
-    yield from read_rows(table, source, "edges", kinds, lambda row: _edge(row[""], usual))
+    yield from read_rows(table, source, "edges", kinds, pack, partial(_edge, usual))
     if "relation" not in kinds:
         log.info("%s: with no relation column, each row was read as: source %s target", table.name, usual)
+
+
+def _account(row: Groups) -> list[Piece]:
+    return [Piece(account_in(row))]
 
 
 def _label(row: Groups) -> list[Piece]:
@@ -75,7 +84,8 @@ def _label(row: Groups) -> list[Piece]:
     return [Piece(cast(Account, fields), part=True, handle=fields.pop("handle", ""))]
 
 
-def _edge(fields: dict[str, Any], usual: str) -> tuple[Piece, ...]:
+def _edge(usual: str, row: Groups) -> tuple[Piece, ...]:
+    fields = row[""]
     if missing := [end for end in ("source", "target") if end not in fields]:
         raise MalformedError(f"the edge has no {missing[0]}")
     start, end, platform = fields["source"], fields["target"], fields.get("platform")

@@ -7,11 +7,12 @@ from botkit.errors import BotkitError, MalformedError
 from botkit.sources.json_records import json_records, looks_like_json
 from botkit.sources.reader import Origin, ReadOptions, Source
 from botkit.sources.tables import names
+from botkit.sources.tables.batches import Groups
 from botkit.sources.tables.containers import file_tables
 from botkit.sources.tables.json_objects import json_tables
 from botkit.sources.tables.layout import require, sampled
 from botkit.sources.tables.matching import Matching
-from botkit.sources.tables.reading import Groups, read_rows
+from botkit.sources.tables.reading import read_rows
 from botkit.streams.inputs import Input
 from botkit.streams.rejects import Rejects
 
@@ -34,7 +35,7 @@ def outside_scores(
             continue
         require(table, matching)
         kinds = {field: (names.SCORE[field].kind, index) for field, index in matching.columns.items()}
-        for record in read_rows(table, source, "scores", kinds, _record):
+        for record in read_rows(table, source, "scores", kinds, iter, _record):
             found = True
             yield record
     if not found:

@@ -1,0 +1,95 @@
+"""The ids, handles and aliases of every record, by which parts, edges and mentions find their accounts."""
+
+import sqlite3
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+from botkit.sources.reader import AUTHOR_OF
+from botkit.streams import jsonl
+
+# A record's key, which the records of one account share, and its handle, id and platform.
+Entry = tuple[str, str, str, str]
+
+# A record's rowid is its position in the input, from 1.
+_SCHEMA = """
+    CREATE TABLE records (key TEXT NOT NULL, handle TEXT, id TEXT, platform TEXT);
+    CREATE TABLE given_aliases (key TEXT, names TEXT);
+    CREATE TABLE aliases (alias TEXT PRIMARY KEY, key TEXT) WITHOUT ROWID;
+"""
+# An alias counts only if it is no account's id, and stands for one account alone. A handle is an alias too.
+_ALIASES = f"""
+    CREATE INDEX by_handle ON records (handle);
+    INSERT INTO aliases
+        SELECT value, min(given.key) FROM given_aliases AS given, json_each(names)
+        GROUP BY value HAVING min(given.key) = max(given.key) AND value NOT IN (SELECT key FROM records);
+    INSERT OR IGNORE INTO aliases
+        SELECT alias, min(records.key)
+        FROM (
+            SELECT DISTINCT key AS alias FROM pieces
+            WHERE part AND key GLOB '*[^0-9]*' AND key NOT GLOB '{AUTHOR_OF}*' AND key NOT IN (SELECT key FROM records)
+        )
+        CROSS JOIN records ON handle IN (bare_handle(alias), alias) AND handle != ''
+        GROUP BY alias HAVING min(records.key) = max(records.key);
+    -- An account listed by its handle alone takes the one id that parts give beside that handle.
+    INSERT OR IGNORE INTO aliases
+        SELECT alias, min(handle)
+        FROM (
+            SELECT min(key) AS alias, handle FROM pieces
+            WHERE part AND handle != '' AND key NOT IN (SELECT key FROM records)
+                AND handle IN (SELECT key FROM records WHERE key = handle)
+            GROUP BY handle HAVING min(key) = max(key)
+        )
+        GROUP BY alias HAVING count(*) = 1;
+"""
+_BY_ID = "SELECT min(id) FROM records WHERE key = coalesce((SELECT key FROM aliases WHERE alias = ?1), ?1)"
+_BY_HANDLE = (
+    "SELECT min(id) FROM records WHERE handle IN (?, ?) AND coalesce(nullif(platform, '') = ?, 1) GROUP BY key LIMIT 2"
+)
+
+
+def bare_handle(handle: str) -> str:
+    return handle.removeprefix("@").lower()
+
+
+class Directory:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self.find = lru_cache(1 << 16)(self._find)
+        database.create_function("bare_handle", 1, bare_handle, deterministic=True)
+        database.executescript(_SCHEMA)
+
+    def add(self, entries: Iterable[Entry], aliases: Mapping[str, list[str]]) -> None:
+        self._database.executemany("INSERT INTO records VALUES (?, ?, ?, ?)", entries)
+        self._database.executemany(
+            "INSERT INTO given_aliases VALUES (?, ?)",
+            ((key, jsonl.encode(names).decode()) for key, names in aliases.items()),
+        )
+
+    def complete(self, *, is_referred_to: bool) -> None:
+        """Once every record and part is in the database. Handles and aliases matter only if something names one."""
+        self._database.execute("CREATE INDEX by_key ON records (key)")
+        if is_referred_to:
+            self._database.executescript(_ALIASES)
+
+    def _find(self, name: str, platform: str | None) -> str | None:
+        """The id of the one account that has this id, alias or handle."""
+        if not name.startswith("@") and (by_id := self._database.execute(_BY_ID, (name,)).fetchone()[0]):
+            return str(by_id)
+        if name.isdigit() or not bare_handle(name):
+            return None
+        by_handle = self._database.execute(_BY_HANDLE, (bare_handle(name), name.lower(), platform)).fetchall()
+        return str(by_handle[0][0]) if len(by_handle) == 1 else None
+
+    def ids(self, names: list[str], platform: str | None) -> list[str]:
+        """The accounts that edges or mentions name, each once. One outside the input keeps its id or bare handle."""
+        if "".join(names).isdigit():
+            return names if len(names) == 1 else list(dict.fromkeys(names))
+        found: dict[str, None] = {}
+        for name in names:
+            if name.isdigit():
+                found[name] = None
+            elif account_id := self.find(name, platform):
+                found[account_id] = None
+            elif not name.startswith(AUTHOR_OF):
+                found[bare_handle(name) if name.startswith("@") and not name[1:].isdigit() else name] = None
+        return list(found)

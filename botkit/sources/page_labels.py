@@ -1,0 +1,47 @@
+"""A list of `labels` that the user has put beside a page of a platform's users."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from botkit.errors import MalformedError
+from botkit.sources import values
+from botkit.sources.capture import OWN_LABELS
+from botkit.sources.reader import Piece, Source
+from botkit.sources.tables import keywords, names
+
+_REMEDY = 'Write each as {"id": ..., "label": ...}, or give them in a file of their own with --labels'
+
+
+def page_labels(labels: object, users: Sequence[str], platform: str, source: Source) -> list[Piece]:
+    """Objects that name their accounts, labels under ids, or one label for each of the page's `users`, in order."""
+    if not labels:
+        return []
+    if not isinstance(labels, list | dict):
+        raise MalformedError(f"`labels` is not a list. {_REMEDY}")
+    if not users:
+        # Beside posts, they may be the posts' own.
+        source.origin.left_out[OWN_LABELS] += len(labels)
+        return []
+    if isinstance(labels, dict):
+        rows = [{"id": name, "label": cell} for name, cell in labels.items()]
+    elif all(isinstance(row, dict) for row in labels):
+        rows = labels
+    elif len(labels) == len(users):
+        rows = [{"id": name, "label": cell} for name, cell in zip(users, labels, strict=True)]
+    else:
+        raise MalformedError(f"the page has {len(users)} user(s) and {len(labels)} `labels`. {_REMEDY}")
+    pieces = []
+    for row in rows:
+        by_id, by_handle, column = (_key_of(field, row) for field in ("id", "handle", "label"))
+        if not (column and (whose := by_id or by_handle)):
+            raise MalformedError(f"one of the `labels` has no id or no label. {_REMEDY}")
+        name = values.account_id(row[whose], whose)
+        if label := keywords.Labels(column, source.options.label_values).label(row[column]):
+            account: Any = {"id": name if by_id else f"@{name.removeprefix('@')}", "platform": platform, "label": label}
+            pieces.append(Piece(account, part=True))
+    return pieces
+
+
+def _key_of(field: str, row: dict[str, Any]) -> str | None:
+    keys = {names.key(key): key for key in row}
+    return next((keys[name] for name in names.ACCOUNT[field].names if name in keys), None)
