@@ -1,0 +1,212 @@
+"""Work in several processes gives what one process gives, and fails as it does."""
+
+import gzip
+import io
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from functools import cache
+from itertools import count, islice
+from pathlib import Path
+
+import psutil
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from botkit.errors import BotkitError
+from botkit.sources.simulation.corpus import simulate
+from botkit.streams import jsonl as lines
+from botkit.streams import workers
+from botkit.streams.inputs import Input
+from tests.running import ROOT, botkit, jsonl, started
+from tests.streams.watching import all_end, eventually
+
+MODEL = ROOT / "tests" / "stored" / "1" / "logistic"
+# The command, with workers from its second chunk on: forked, or started afresh because a thread is running.
+EAGER = """
+import sys, threading
+from botkit.cli.app import main
+from botkit.streams import workers
+workers._SECONDS_BEFORE_FORKING = workers._SECONDS_BEFORE_SPAWNING = 0
+if sys.argv.pop(1) == "spawn":
+    threading.Thread(target=threading.Event().wait, daemon=True).start()
+main()
+"""
+
+
+@cache
+def stream():
+    return jsonl(simulate(6000, max_posts=0))
+
+
+def eager(start, *arguments, stdin):
+    command = [sys.executable, "-c", EAGER, start, *map(str, arguments), "--jobs", "3"]
+    done = subprocess.run(command, input=stdin, capture_output=True, timeout=300)
+    return done.returncode, done.stdout, done.stderr.decode()
+
+
+def alone(*arguments, stdin, status=0):
+    done = botkit(*arguments, "--jobs", 1, stdin=stdin, status=status)
+    return done.status, done.stdout, done.stderr
+
+
+@pytest.fixture
+def at_once(monkeypatch):
+    monkeypatch.setattr(workers, "_SECONDS_BEFORE_FORKING", 0)
+    monkeypatch.setattr(workers, "_SECONDS_BEFORE_SPAWNING", 0)
+
+
+@given(st.lists(st.sampled_from([b"{}", b"\n", b"\r\n", b" ", b"\xef\xbb\xbf", b"a" * 9])), st.integers(1, 12))
+def test_chunks_hold_the_lines_and_their_numbers(pieces, size):
+    def opened():
+        return Input("file", io.BytesIO(b"".join(pieces)), lambda *_: None)
+
+    cut = list(workers.chunks(opened(), size))
+    assert [line for chunk in cut for line in chunk.lines()] == list(lines.lines(opened()))
+    assert [chunk.last for chunk in cut] == [False] * (len(cut) - 1) + [True]
+
+
+def test_little_work_starts_no_worker():
+    assert set(workers.in_parallel(lambda _: os.getpid(), range(100), 4)) == {os.getpid()}
+
+
+def test_order_is_kept_and_little_is_read_ahead(at_once):
+    endless = count()
+    results = workers.in_parallel(hex, endless, 2)
+    assert list(islice(results, 300)) == list(map(hex, range(300)))
+    family = psutil.Process().children()
+    results.close()
+    assert next(endless) < 306
+    assert len([one for one in family if not one.is_running()]) == 2
+
+
+def test_an_earlier_error_comes_before_that_of_the_input(at_once):
+    def items():
+        yield from ("1", "2", "x")
+        raise BotkitError("cut short")
+
+    with pytest.raises(ValueError, match="'x'"):
+        list(workers.in_parallel(int, items(), 2))
+
+
+def test_what_a_worker_logs_is_logged_here_in_order(at_once, caplog):
+    list(workers.in_parallel(logging.getLogger("botkit.work").warning, "abcde", 2))
+    assert caplog.messages == list("abcde")
+
+
+def test_a_worker_has_one_thread(at_once, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "8")
+    assert list(workers.in_parallel(os.getenv, ["OMP_NUM_THREADS"] * 3, 2)) == ["8", "1", "1"]
+
+
+def test_results_are_not_held_back_by_a_slow_input(at_once):
+    taken = []
+
+    def slowly():
+        yield from range(8)
+        for item in range(8, 10):
+            time.sleep(1)
+            yield item
+            assert taken[-1] == item
+
+    for result in workers.in_parallel(abs, slowly(), 2):
+        taken.append(result)
+    assert taken == list(range(10))
+
+
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+@pytest.mark.parametrize(
+    "command",
+    [("render", "--chat"), ("score", "--model", MODEL), ("embed", "--with", "profile,structure")],
+    ids=lambda command: command[0],
+)
+def test_the_same_bytes_and_notes_at_any_jobs(start, command):
+    spoilt = stream().splitlines(keepends=True)
+    spoilt[10], spoilt[5500] = b"{oops\n", b'{"id": []}\n'
+    command = (*command, "--rejects", "rejects")
+    assert eager(start, *command, stdin=b"".join(spoilt)) == alone(*command, stdin=b"".join(spoilt))
+    assert Path("rejects").read_bytes() == spoilt[10] + spoilt[5500]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "said", "written"),
+    [
+        (lambda good: good + b"{oops\n" + good, "stdin, line 2001: broken", 2000),
+        (lambda good: good + b'{"botkit_error": "no luck"}\n', "an earlier command failed: no luck", 2000),
+        (lambda good: good[:-20], "line 2000: the input is cut short", 1999),
+        (lambda good: gzip.compress(good)[:-200], "cut short or damaged", None),
+    ],
+)
+def test_bad_input_fails_as_in_one_process(spoil, said, written):
+    bad = spoil(b"".join(stream().splitlines(keepends=True)[:2000]))
+    _, output, notes = found = eager("fork", "render", stdin=bad)
+    assert found == alone("render", stdin=bad, status=1)
+    assert said in notes
+    assert output.splitlines()[-1].startswith(b'{"botkit_error"')
+    assert written in (None, output.count(b"\n") - 1)
+
+
+def test_the_one_account_with_edges_may_be_the_last_and_spell_them_oddly():
+    bare = jsonl({"id": str(number), "profile": {"followers": number, "name": "x" * 300}} for number in range(1500))
+    done = botkit("embed", "--walks", 1, stdin=bare + b'{"id": "last", "\\u0065dge\\u0073": {"follows": ["0"]}}\n')
+    assert "embedded meta, graph; the input has nothing for text" in done.stderr
+
+
+@pytest.fixture
+def endless():
+    """`render` at work on an input that never ends, and its two workers."""
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    running, some = started("render", "--jobs", 2, **pipes, start_new_session=True), stream()
+    source, running.stdin = running.stdin, None
+
+    def feed():
+        with suppress(BrokenPipeError), source:
+            while True:
+                source.write(some)
+
+    def has_workers():
+        running.stdout.readline()
+        return psutil.Process(running.pid).children()
+
+    threading.Thread(target=feed, daemon=True).start()
+    with running:
+        while len(family := has_workers()) < 2:
+            assert running.poll() is None
+        yield running, family
+        assert eventually(lambda: running.poll() is not None)
+    assert all_end(family)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_the_whole_group_gives_one_message(endless, number):
+    running, _ = endless
+    os.killpg(running.pid, number)
+    output, said = running.communicate()
+    assert (running.returncode, said) == (128 + number, b"botkit render: error: interrupted\n")
+    assert output.endswith(b'{"botkit_error":"botkit render: interrupted"}\n')
+
+
+def test_workers_end_with_a_killed_parent(endless):
+    running, _ = endless
+    running.kill()
+    assert running.communicate()[1] == b""
+
+
+def test_a_killed_worker_does_not_pass_for_a_short_result(endless):
+    running, family = endless
+    family[0].kill()
+    output, said = running.communicate()
+    assert (running.returncode, said.count(b"\n")) == (1, 1)
+    assert b"a worker process was killed" in output.splitlines()[-1]
+
+
+def test_a_reader_that_leaves_ends_it_quietly(endless):
+    running, _ = endless
+    running.stdout.close()
+    assert (running.stderr.read(), running.wait()) == (b"", 0)
