@@ -26,6 +26,8 @@ from botkit.streams.workers import CHUNK_BYTES
 _LIGHT = ("auto", "tabular")
 # About 2,000 profiles. Each chunk costs a detector some milliseconds, however small it is.
 _LIGHT_CHUNK_BYTES = 1 << 20
+# So that such a chunk is one batch, and not a batch and a few accounts.
+_ACCOUNTS_AT_ONCE = 8192
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class _Asked:
 
     def lines(self, model: Model, blocks: Mapping[str, Block], accounts: list[Account]) -> tuple[bytes, Scorer]:
         scorer = self.scorer(model)
-        tables = map(model.prepare, embed_in_batches(accounts, blocks))
+        tables = map(model.prepare, embed_in_batches(accounts, blocks, _ACCOUNTS_AT_ONCE))
         return b"".join(scorer.verdicts(model, table).encoded() for table in tables), scorer
 
 

@@ -15,7 +15,7 @@ from botkit.features.blocks import Blocks, Wanted, build_blocks, is_neural
 from botkit.graphs.edges import EdgeCollector
 from botkit.streams.account_stream import can_spread, run_stage
 from botkit.streams.accounts import Account
-from botkit.streams.batches import POSTS, batches
+from botkit.streams.batches import ACCOUNTS, POSTS, batches
 from botkit.streams.chunked import Stage, Work
 from botkit.streams.features import Features, Recipe
 from botkit.streams.rows import Rows, objects
@@ -66,9 +66,11 @@ def embed(accounts: Iterable[Account], blocks: Mapping[str, Block], *, with_edge
     return replace(features, outside=collector.outside()) if collector and "graph" in blocks else features
 
 
-def embed_in_batches(accounts: Iterable[Account], blocks: Mapping[str, Block]) -> Iterator[Features]:
+def embed_in_batches(
+    accounts: Iterable[Account], blocks: Mapping[str, Block], size: int = ACCOUNTS
+) -> Iterator[Features]:
     """A table for each batch, in constant memory. For blocks that do not need the graph."""
-    return (_table(batch, blocks) for batch in _prepared(accounts, blocks))
+    return (_table(batch, blocks) for batch in _prepared(accounts, blocks, size))
 
 
 def _parts(accounts: Iterable[Account], blocks: Mapping[str, Block], linked: bool) -> Generator[_Part, None, None]:
@@ -105,10 +107,12 @@ def _as_node(account: Mapping[str, Any]) -> Account:
     return cast(Account, {key: account[key] for key in _LINK_KEYS if key in account})
 
 
-def _prepared(accounts: Iterable[Account], blocks: Mapping[str, Block]) -> Iterator[list[Account]]:
+def _prepared(
+    accounts: Iterable[Account], blocks: Mapping[str, Block], size: int = ACCOUNTS
+) -> Iterator[list[Account]]:
     for block in blocks.values():
         accounts = block.prepare(accounts) if block.prepare else accounts
-    return batches(accounts, min((block.batch_posts for block in blocks.values()), default=POSTS))
+    return batches(accounts, min((block.batch_posts for block in blocks.values()), default=POSTS), size)
 
 
 def _table(batch: Sequence[Account], blocks: Mapping[str, Block]) -> Features:

@@ -1,12 +1,13 @@
 """What each of some bios holds. A pass over all their characters finds the few that a pattern must then read."""
 
 import re
+from functools import partial
 
 import numpy as np
 
 from botkit.streams.characters import Numbers, Texts, Trait
 from botkit.streams.rows import Indices, Mask
-from botkit.streams.text import URL, find_hashtags, find_mentions, may_hold_url
+from botkit.streams.text import HASHTAG, MENTION, URL, may_hold_url, replace_urls
 
 _PICTURE = re.compile("[\U0001f300-\U0001f3fa\U0001f400-\U0001faff\u2600-\u27bf\u2b50\u2b55]")
 _FLAG_LETTERS = "\U0001f1e6", "\U0001f1ff"
@@ -44,12 +45,16 @@ def first_urls(bios: Texts) -> Texts:
     return Texts([found[0] if may_hold_url(bio) and (found := URL.search(bio)) else "" for bio in bios.strings])
 
 
+def _outside_links(pattern: re.Pattern[str], bio: str) -> bool:
+    return bool(pattern.search(replace_urls(bio, " ")))
+
+
 def has_mention(bios: Texts) -> Numbers:
-    return bios.measured(lambda bio: bool(find_mentions(bio)), bios.holding("@", "＠"))
+    return bios.measured(partial(_outside_links, MENTION), bios.holding("@", "＠"))
 
 
 def has_hashtag(bios: Texts) -> Numbers:
-    return bios.measured(lambda bio: bool(find_hashtags(bio)), bios.holding("#", "＃"))
+    return bios.measured(partial(_outside_links, HASHTAG), bios.holding("#", "＃"))
 
 
 def has_email(bios: Texts) -> Numbers:

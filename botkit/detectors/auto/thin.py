@@ -26,11 +26,12 @@ def _load(weights: Path, runtime: Runtime) -> Prepare:
 
     def prepare(features: Features) -> Features:
         features = features.without("posts", features.column("posts_collected") < fewest_posts)
-        others = [features.known(source) for source in features.evidence_sources() if source != "edges"]
-        if not others:
+        isolated = features.column("degree") == 0
+        others = [source for source in features.evidence_sources() if source != "edges"]
+        if not (others and isolated.any()):
             return features
         # Every account of a source with an edge list has edges. Having none is no ground for a verdict by itself.
-        return features.without("edges", (features.column("degree") == 0) & ~np.any(others, axis=0))
+        return features.without("edges", isolated & ~np.any(list(map(features.known, others)), axis=0))
 
     return prepare
 
