@@ -1,8 +1,9 @@
 """The ids, handles and aliases of every record, by which parts, edges and mentions find their accounts."""
 
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import chain
 
 from botkit.sources.reader import AUTHOR_OF
 from botkit.streams import jsonl
@@ -10,6 +11,7 @@ from botkit.streams import jsonl
 # A record's key, which the records of one account share, and its handle, id and platform.
 Entry = tuple[str, str, str, str]
 
+_ROWS_AT_ONCE = 32
 # A record's rowid is its position in the input, from 1.
 _SCHEMA = """
     CREATE TABLE records (key TEXT NOT NULL, handle TEXT, id TEXT, platform TEXT);
@@ -47,6 +49,16 @@ _BY_HANDLE = (
 )
 
 
+def insert(database: sqlite3.Connection, table: str, rows: Sequence[Sequence[object]]) -> None:
+    """Many rows to a statement take half the time."""
+    if not rows:
+        return
+    marks, whole = f"({', '.join('?' * len(rows[0]))})", len(rows) - len(rows) % _ROWS_AT_ONCE
+    together = (list(chain.from_iterable(rows[at : at + _ROWS_AT_ONCE])) for at in range(0, whole, _ROWS_AT_ONCE))
+    database.executemany(f"INSERT INTO {table} VALUES {', '.join([marks] * _ROWS_AT_ONCE)}", together)
+    database.executemany(f"INSERT INTO {table} VALUES {marks}", rows[whole:])
+
+
 def bare_handle(handle: str) -> str:
     return handle.removeprefix("@").lower()
 
@@ -58,8 +70,8 @@ class Directory:
         database.create_function("bare_handle", 1, bare_handle, deterministic=True)
         database.executescript(_SCHEMA)
 
-    def add(self, entries: Iterable[Entry], aliases: Mapping[str, list[str]]) -> None:
-        self._database.executemany("INSERT INTO records VALUES (?, ?, ?, ?)", entries)
+    def add(self, entries: Sequence[Entry], aliases: Mapping[str, list[str]]) -> None:
+        insert(self._database, "records", entries)
         self._database.executemany(
             "INSERT INTO given_aliases VALUES (?, ?)",
             ((key, jsonl.encode(names).decode()) for key, names in aliases.items()),

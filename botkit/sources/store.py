@@ -14,7 +14,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from botkit.errors import BotkitError
-from botkit.sources.directory import Directory
+from botkit.sources.directory import Directory, insert
 from botkit.sources.parcels import Parcel
 from botkit.sources.spool import Spool, no_scratch_space
 
@@ -84,8 +84,7 @@ class Store:
                 self._flushes.append(self._count)
 
     def _flush(self) -> None:
-        rows = [(*row[:4], bodies) for row, bodies in self._batches.items()]
-        self._database.executemany("INSERT INTO pieces VALUES (?, ?, ?, ?, ?)", rows)
+        insert(self._database, "pieces", [(*row[:4], bodies) for row, bodies in self._batches.items()])
         self._batches.clear()
         self._held_bytes = 0
 

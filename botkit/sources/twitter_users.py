@@ -30,33 +30,35 @@ class UserEntities(Struct, gc=False):
     url: Links | None = None
 
 
-class User(Struct, gc=False):
-    screen_name: str
-    followers_count: Count
-    friends_count: Count
-    statuses_count: Count
+class User(Struct, gc=False, kw_only=True):
+    """In the API's order, which decodes quickest."""
+
     id: Any = None
     id_str: Any = None
     name: Text = UNSET
-    description: Text = UNSET
+    screen_name: str
     location: Text = UNSET
+    description: Text = UNSET
     url: Text = UNSET
     entities: UserEntities | str | None = None
+    protected: bool | None = None
+    followers_count: Count
+    friends_count: Count
+    listed_count: Count | None = None
     created_at: str | None = None
     favourites_count: Count | None = None
-    listed_count: Count | None = None
-    verified: bool | None = None
-    default_profile_image: bool | None = None
-    protected: bool | None = None
-    default_profile: bool | None = None
-    geo_enabled: bool | None = None
-    profile_use_background_image: bool | None = None
-    profile_background_tile: bool | None = None
-    profile_banner_url: Text = UNSET
-    profile_image_url_https: Text = UNSET
-    time_zone: str | None = None
-    lang: str | None = None
     utc_offset: Any = None
+    time_zone: str | None = None
+    geo_enabled: bool | None = None
+    verified: bool | None = None
+    statuses_count: Count
+    lang: str | None = None
+    profile_background_tile: bool | None = None
+    profile_image_url_https: Text = UNSET
+    profile_banner_url: Text = UNSET
+    profile_use_background_image: bool | None = None
+    default_profile: bool | None = None
+    default_profile_image: bool | None = None
 
 
 def read_user(record: object) -> User:
@@ -68,33 +70,35 @@ def user_id(user: User) -> str:
 
 
 def profile(user: User) -> Profile:
+    # Setting so many fields is quicker than passing them by name.
+    fields = values.ProfileFields()
+    fields.handle = user.screen_name
+    fields.name = user.name or _EMPTY[user.name]
+    fields.description = user.description or _EMPTY[user.description]
+    fields.location = user.location or _EMPTY[user.location]
+    fields.url = (expanded_url(user.entities) or user.url) if user.url else _EMPTY[user.url]
+    if user.created_at:
+        fields.created_at = values.published_time(user.created_at, "created_at")
+    fields.followers = shown(user.followers_count)
+    fields.following = shown(user.friends_count)
+    fields.posts = shown(user.statuses_count)
+    fields.likes = shown(user.favourites_count)
+    fields.listed = shown(user.listed_count)
+    fields.verified = user.verified
+    fields.default_image = user.default_profile_image
+    fields.protected = user.protected
+    fields.default_profile = user.default_profile
+    fields.geo_enabled = user.geo_enabled
+    fields.background_image = user.profile_use_background_image
+    fields.background_tile = user.profile_background_tile
     # The API leaves the banner out when there is none. An object without pictures was trimmed by whoever saved it.
-    has_pictures = user.profile_banner_url is not UNSET or user.profile_image_url_https is not UNSET
-    fields = values.ProfileFields(
-        handle=user.screen_name,
-        name=user.name or _EMPTY[user.name],
-        description=user.description or _EMPTY[user.description],
-        location=user.location or _EMPTY[user.location],
-        url=(expanded_url(user.entities) or user.url) if user.url else _EMPTY[user.url],
-        created_at=values.published_time(user.created_at, "created_at") if user.created_at else None,
-        followers=shown(user.followers_count),
-        following=shown(user.friends_count),
-        posts=shown(user.statuses_count),
-        likes=shown(user.favourites_count),
-        listed=shown(user.listed_count),
-        verified=user.verified,
-        default_image=user.default_profile_image,
-        protected=user.protected,
-        default_profile=user.default_profile,
-        geo_enabled=user.geo_enabled,
-        background_image=user.profile_use_background_image,
-        background_tile=user.profile_background_tile,
-        banner=bool(user.profile_banner_url) if has_pictures else None,
-        # These three have been null for everyone since 2018 and 2019, so null says nothing about the account.
-        time_zone=user.time_zone or None,
-        lang=user.lang or None,
-        utc_offset=None if user.utc_offset is None else utc_offset(user.utc_offset),
-    )
+    if user.profile_banner_url is not UNSET or user.profile_image_url_https is not UNSET:
+        fields.banner = bool(user.profile_banner_url)
+    # These three have been null for everyone since 2018 and 2019, so null says nothing about the account.
+    fields.time_zone = user.time_zone or None
+    fields.lang = user.lang or None
+    if user.utc_offset is not None:
+        fields.utc_offset = utc_offset(user.utc_offset)
     return values.profile_of(fields)
 
 

@@ -22,7 +22,7 @@ from botkit.sources.unify import unified_lines
 from botkit.streams import workers
 from botkit.streams.rejects import Rejects
 from tests.running import botkit, jsonl
-from tests.sources.samples import POSTED, v1_tweet, v1_user, v2_tweet, without, write
+from tests.sources.samples import POSTED, twarc, v1_tweet, v1_user, v2_tweet, v2_user, without, write
 
 
 def outcome(caplog, paths, jobs=1, lenient=True, **merging):
@@ -73,11 +73,13 @@ def test_plain_records_come_out_as_drafts_do(caplog, monkeypatch, records, with_
 
 USUAL = {
     "twitter-v1": [v1_user(1), v1_user(2, status=without(v1_tweet(12, 2), "user")), v1_tweet(13, 3)],
+    "twitter-v2": [v2_user(1), v2_user(2, __twarc=twarc(), entities={"mentions": [v2_user(3)]}), v2_tweet(11, 1)],
     "bot-repository": [{"created_at": POSTED, "user": v1_user(1)}],
     "twibot-22": [v2_tweet(1, 2, id="t1")],
 }
 KEYS = ["id", "text", "status", "user", "users", "statuses", "label", "bot", "botkit_error", "verified", "created_at"]
-VALUES = [None, "", "12", 12, 1.5, True, {}, [], "\ud83d", v1_user(9), [v1_user(9)]]
+KEYS += ["data", "author", "pinned_tweet", "entities"]
+VALUES = [None, "", "12", 12, 1.5, True, {}, [], "\ud83d", v1_user(9), [v1_user(9)], v2_user(9)]
 
 
 @pytest.mark.parametrize("name", USUAL)

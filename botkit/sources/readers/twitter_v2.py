@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import DecodeError, Struct, field, json
 
-from botkit.sources import tweets_v2, twitter_users, values
+from botkit.sources import shortcuts, tweets_v2, twitter_users, values
 from botkit.sources.capture import Capture, is_labelled
 from botkit.sources.page_labels import page_labels
 from botkit.sources.reader import JsonReader, JsonText, Piece, Source
@@ -42,7 +42,19 @@ class Page(Struct):
     twarc: Twarc | None = field(name="__twarc", default=None)
 
 
+class _UserEntities(twitter_users.UserEntities):
+    mentions: None = None
+
+
+class _FlatUser(User):
+    entities: _UserEntities | None = None
+    twarc: Twarc | None = field(name="__twarc", default=None)
+
+
 _decode_page = json.Decoder(Page, strict=False).decode
+_usual_user = shortcuts.decoder(
+    _FlatUser, "data", "text", "author_id", "author", "in_reply_to_user", "pinned_tweet", "referenced_tweets"
+)
 
 
 def _is_tweet(item: Raw) -> bool:
@@ -153,6 +165,8 @@ def _convert_text(text: JsonText, source: Source) -> list[Piece] | None:
     if text.startswith(b'{"data"'):
         with suppress(DecodeError, UnicodeDecodeError):
             return _pieces(_decode_page(text), source)
+    elif user := _usual_user(text):
+        return _pieces(Page([], [user], twarc=user.twarc), source)
     return None
 
 

@@ -31,13 +31,15 @@ class Batch(NamedTuple):
     listening: bool
 
 
-class Read(NamedTuple, Generic[T]):
-    packed: list[T]
+@dataclass
+class Read(Generic[T]):
+    # By field: the cells' values, until they are converted and `packed`.
+    values: dict[str, list[Any]]
     faults: Faults
     conventions: dict[str, Convention]
-    # By field: what was assumed, and whether there were spreadsheet errors.
     assumed: dict[str, object]
     with_errors: set[str]
+    packed: Sequence[T] = ()
 
     @property
     def is_ambiguous(self) -> bool:
@@ -55,8 +57,7 @@ class BatchReader(Generic[T]):
     def columns(self) -> dict[str, Column]:
         return {field: column(kind, self.table, at, self.options) for field, (kind, at) in self.kinds.items()}
 
-    def read(self, batch: Batch, convert: Convert, *, settled: bool) -> Read[T]:
-        """Until the conventions are `settled`, a batch with an ambiguous cell is not converted."""
+    def read(self, batch: Batch) -> Read[T]:
         columns = {field: each for field, each in self.columns().items() if each.convention or not batch.listening}
         conventions = {field: each.convention for field, each in columns.items() if each.convention}
         for field, earlier in batch.conventions.items():
@@ -68,10 +69,14 @@ class BatchReader(Generic[T]):
         values = {field: _values(each, by_column[each.index], faults) for field, each in columns.items()}
         assumed = {field: note for field, each in columns.items() if (note := each.assumed())}
         with_errors = {field for field, each in columns.items() if each.had_errors}
-        read: Read[T] = Read([], faults, conventions, assumed, with_errors)
-        if not batch.listening and (settled or not read.is_ambiguous):
-            read.packed.extend(self.pack(_converted(values, convert, faults)))
-        return read
+        return Read({} if batch.listening else values, faults, conventions, assumed, with_errors)
+
+    def convert(self, read: Read[T], convert: Convert) -> None:
+        """If `convert` raises anything but MalformedError, `read` is left as it was."""
+        if read.values:
+            faults = dict(read.faults)
+            read.packed = list(self.pack(_converted(read.values, convert, faults)))
+            read.values, read.faults = {}, faults
 
 
 def _converted(values: dict[str, list[Any]], convert: Convert, faults: Faults) -> Iterator[Any]:

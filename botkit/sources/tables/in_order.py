@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Generic, TypeVar
@@ -14,33 +14,36 @@ from botkit.sources.tables.conventions import Convention
 from botkit.streams.workers import in_parallel
 
 T = TypeVar("T")
+Results = Generator[tuple[list[Row], Read[T]], None, None]
 
 
 class OutOfTurnError(Exception):
     """What a row means depends on the rows before it."""
 
 
-def _read_ahead(reader: BatchReader[T], convert: Convert, settled: bool, batch: Batch | None) -> Read[T] | None:
-    try:
-        return reader.read(batch, convert, settled=settled) if batch else None
-    except OutOfTurnError:
-        return None
+def _read_ahead(reader: BatchReader[T], convert: Convert, batch: Batch) -> Read[T]:
+    read = reader.read(batch)
+    if not read.is_ambiguous:
+        with suppress(OutOfTurnError):
+            reader.convert(read, convert)
+    return read
 
 
 @dataclass
 class InOrder(Generic[T]):
     reader: BatchReader[T]
-    # `convert` may run in any process. Once it raises OutOfTurnError, `convert_in_turn` does the rest in this one.
+    # `convert` may run in any process. A batch for which it raises OutOfTurnError is left to `convert_in_turn`.
     convert: Convert
     convert_in_turn: Convert
     jobs: int | None
     _conventions: dict[str, Convention] = field(default_factory=dict)
-    _listening = _in_turn = False
+    _listening = False
 
-    def read(self, batches: Iterable[list[Row]]) -> Generator[tuple[list[Row], Read[T]], None, None]:
-        with closing(self._read(batches, settled=False)) as results:
+    def read(self, batches: Iterable[list[Row]], settled: bool = False) -> Results[T]:
+        with closing(self._read(batches)) as results:
             for rows, read in results:
-                if not read.is_ambiguous:
+                if settled or not read.is_ambiguous:
+                    self.reader.convert(read, self.convert_in_turn)
                     yield rows, read
                     continue
                 # Any later cell may settle it, so the rest of the table is heard out first.
@@ -52,27 +55,21 @@ class InOrder(Generic[T]):
                 self._listening = False
                 for convention in self._conventions.values():
                     convention.settle(self._conventions.values())
-                yield from self._read(spool, settled=True)
+                yield from self.read(spool, settled=True)
 
-    def _batch(self, rows: list[Row]) -> Batch:
-        return Batch([row.cells for row in rows], self._conventions, self._listening)
-
-    def _read(self, batches: Iterable[list[Row]], settled: bool) -> Generator[tuple[list[Row], Read[T]], None, None]:
+    def _read(self, batches: Iterable[list[Row]]) -> Results[T]:
         """Conventions seldom change, so a batch is read ahead under those of the moment, and again if they did."""
-        waiting: deque[tuple[list[Row], dict[str, Convention]]] = deque()
+        waiting: deque[tuple[list[Row], Batch]] = deque()
 
-        def ahead() -> Iterator[Batch | None]:
+        def ahead() -> Iterator[Batch]:
             for rows in batches:
-                waiting.append((rows, self._conventions))
-                yield None if self._in_turn else self._batch(rows)
+                waiting.append((rows, batch := Batch([row.cells for row in rows], self._conventions, self._listening)))
+                yield batch
 
-        with closing(
-            in_parallel(partial(_read_ahead, self.reader, self.convert, settled), ahead(), self.jobs)
-        ) as reads:
+        with closing(in_parallel(partial(_read_ahead, self.reader, self.convert), ahead(), self.jobs)) as reads:
             for read in reads:
-                rows, assumed = waiting.popleft()
-                self._in_turn |= read is None
-                if read is None or assumed != self._conventions:
-                    read = self.reader.read(self._batch(rows), self.convert_in_turn, settled=settled)
+                rows, batch = waiting.popleft()
+                if batch.conventions != self._conventions:
+                    read = self.reader.read(batch._replace(conventions=self._conventions))
                 self._conventions = read.conventions
                 yield rows, read
