@@ -48,14 +48,15 @@ class Calibration(msgspec.Struct, frozen=True):
         return sigmoid(self.slope * logits + self.intercept)
 
 
-def best_threshold(scores: Floats, is_bot: Mask, weights: Floats | float = 1) -> tuple[float, float]:
+def best_threshold(scores: Floats, is_bot: Mask | Floats, weights: Floats | float = 1) -> tuple[float, float]:
     """The threshold with the best macro-F1, and its macro-F1. Of those within one account of it, the nearest to a half.
 
     Where the classes barely overlap, one stray account would otherwise carry the threshold to its own score.
+    `is_bot` may be a probability.
     """
     levels, level_of = np.unique(scores, return_inverse=True)
     # Cut k lies above the k lowest levels.
-    missed, cleared = (np.r_[0, np.bincount(level_of, chosen * weights).cumsum()] for chosen in (is_bot, ~is_bot))
+    missed, cleared = (np.r_[0, np.bincount(level_of, chosen * weights).cumsum()] for chosen in (is_bot, 1 - is_bot))
     bots, humans, one = missed[-1], cleared[-1], np.sum(weights) / np.count_nonzero(weights)
 
     def macro_f1(missed: Floats, cleared: Floats) -> Floats:

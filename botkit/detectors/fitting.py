@@ -61,7 +61,9 @@ def fit_model(
     calibration = Calibration.fit(logits, is_bot, shares)
     scores = calibration.scores(logits)
     Humans(scores[~is_bot], source[~is_bot]).save(weights)
-    threshold, _ = best_threshold(scores.round(DECIMALS), is_bot, shares)
+    # Over a few sources macro-F1 has several peaks of about one height. What the calibrated scores expect has one.
+    truth = at_prevalence(scores, float(np.average(is_bot, weights=shares))) if unit == "sources" else is_bot
+    threshold, _ = best_threshold(scores.round(DECIMALS), truth, shares)
     operating = Humans.load(weights).operating(policy, EVEN, threshold)
     flagged = at_prevalence(scores, operating.prevalence).round(DECIMALS) >= operating.threshold
     figures = {

@@ -1,4 +1,4 @@
-"""`auto` on several sources: a panel of experts judges, and one small model learns to repeat its verdicts.
+"""`auto` on several sources: experts and known signs give a verdict, and one small model learns to repeat it.
 
 That model is quick, and it learns what the panel would most likely say of an account that lacks some fields.
 """
@@ -9,6 +9,7 @@ from botkit.detectors.auto.columns import Column, borrowed
 from botkit.detectors.auto.gaps import NOT_IN_API_V2, made_from, with_gaps
 from botkit.detectors.auto.lesson import FEWEST, Learnt, Lesson, class_sizes, even_weights
 from botkit.detectors.auto.panel import MEMBERS, opinions
+from botkit.detectors.auto.signs import strength_of_signs
 from botkit.detectors.classifiers.boosting import new_catboost
 from botkit.detectors.method import HeldOut
 from botkit.streams.features import Matrix
@@ -43,12 +44,13 @@ def _crossed(lesson: Lesson) -> Matrix:
 def fit_across_sources(lesson: Lesson) -> Learnt:
     asked = np.vstack([lesson.numbers, _crossed(lesson)])
     of_all, of_outsiders = opinions(lesson, asked)
-    says, sparing = np.array([member.say for member in MEMBERS]), [member.sparing for member in MEMBERS]
-    verdicts = says @ of_all
+    signs = strength_of_signs(lesson, ~lesson.is_bot, asked)
+    verdicts = of_all.mean(axis=0) + signs
     copies = with_gaps(asked[::2], lesson.fields, lesson.seed)
-    # Without API v1.1's fields, the members that never used them count for more.
+    # Without API v1.1's fields, only the members that never used them are heard.
     as_v2 = np.isnan(copies[:, made_from(lesson.fields, NOT_IN_API_V2)]).all(axis=1)
-    of_copies = np.where(as_v2, (verdicts + of_all[sparing].mean(axis=0))[::2] / 2, verdicts[::2])
+    sparing = of_all[[member.sparing for member in MEMBERS]].mean(axis=0) + signs
+    of_copies = np.where(as_v2, sparing[::2], verdicts[::2])
     trees = min(_MOST_TREES, _FEWEST_TREES + len(asked) // _ACCOUNTS_PER_TREE)
     student = new_catboost(_STUDENT | {"iterations": trees}, lesson.seed, lesson.jobs)
     student.fit(np.vstack([asked, copies]), np.r_[verdicts, of_copies])
@@ -58,5 +60,7 @@ def fit_across_sources(lesson: Lesson) -> Learnt:
     weights = np.zeros(len(mixed))
     weights[mixed] = even_weights(lesson.source[mixed], lesson.is_bot[mixed])
     weights[lesson.is_bot] *= _WEIGHT_OF_BOTS
-    logits = says @ of_outsiders + _SAY_OF_WORDS * sum(words.held_out for words in lesson.words.values())
+    logits = of_outsiders.mean(axis=0) + _SAY_OF_WORDS * sum(words.held_out for words in lesson.words.values())
+    for own in (lesson.source == source for source in np.unique(lesson.source)):
+        logits[own] += strength_of_signs(lesson, ~lesson.is_bot & ~own, lesson.numbers[own])
     return Learnt(student, _SAY_OF_WORDS, HeldOut(logits, lesson.is_bot, weights, lesson.source, "sources"))

@@ -1,4 +1,4 @@
-"""What `auto` looks at, and what it is told in advance."""
+"""What `auto` looks at."""
 
 import re
 from collections.abc import Mapping
@@ -31,15 +31,9 @@ _RATIOS = (
     ("likes", "following"),
     ("listed", "followers"),
 )
-# Where more can only mean more like a bot (1), or only less (-1), whatever one dataset happens to show.
-DIRECTIONS = {
-    **dict.fromkeys(["favourites_count", "likes_per_day", "likes/posts", "likes/followers", "likes/following"], -1),
-    **dict.fromkeys(["verified", "geo_enabled", "location_present", "desc_length"], -1),
-    **dict.fromkeys(["posts_per_day", "following_per_day", "posts/followers", "lopsided"], 1),
-    **dict.fromkeys(["default_profile_image", "screen_name_digit_ratio", "has_promo_keyword_in_desc"], 1),
-    **dict.fromkeys(["repeated_text_share", "post_similarity", "top_gap_share", "top_opening_share"], 1),
-}
-_OTHER_SCRIPTS = re.compile(r"[^\W\x00-\u024f]+|[\u0300-\u1dff\u3000-\u303f\uff00-\uffef]+")
+_LETTER, _OF_A_SCRIPT = r"[^\W\x00-\u024f]", r"[\u0300-\u1dff\u3000-\u303f\uff00-\uffef]"
+# A run of either. Starting with a plain range lets `re` skip quickly over Latin text.
+_OTHER_SCRIPTS = re.compile(rf"[^\x00-\u024f](?:(?<=\w){_LETTER}*|(?<={_OF_A_SCRIPT}){_OF_A_SCRIPT}*)")
 
 
 class Column(NamedTuple):

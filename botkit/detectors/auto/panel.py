@@ -13,9 +13,9 @@ import numpy as np
 from scipy.special import logit
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
-from botkit.detectors.auto.columns import DIRECTIONS
 from botkit.detectors.auto.gaps import NOT_IN_API_V2, made_from
 from botkit.detectors.auto.lesson import FEWEST, Lesson, class_sizes, even_weights
+from botkit.detectors.auto.signs import DIRECTIONS
 from botkit.detectors.method import Floats
 from botkit.detectors.sampling import ranks_within
 from botkit.streams.features import Matrix
@@ -31,7 +31,6 @@ _SUREST = 0.98
 class Member(NamedTuple):
     """One way of being an expert. Each source has one of each."""
 
-    say: float
     # A forest that keeps to DIRECTIONS; else extra trees, which are free.
     directed: bool
     # Whether it does without what API v2 lacks.
@@ -40,7 +39,7 @@ class Member(NamedTuple):
     matched: bool = False
 
 
-MEMBERS = (Member(0.4, True, False), Member(0.3, False, False, True), Member(0.1, True, True), Member(0.2, False, True))
+MEMBERS = (Member(True, False), Member(False, False, matched=True), Member(True, True), Member(False, True))
 
 
 class _Seat(NamedTuple):
