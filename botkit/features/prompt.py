@@ -9,10 +9,11 @@ import msgspec
 import numpy as np
 
 from botkit.features.block import Block, Runtime
+from botkit.language.categories import has_summary
 from botkit.language.excerpts import sample_posts
 from botkit.language.profile_fields import MEASURES
 from botkit.language.prompting import noted_options, prompted, prompted_like
-from botkit.language.prompts import Prompter, RenderOptions, has_summary
+from botkit.language.prompts import Prompter, RenderOptions
 from botkit.streams.accounts import Account
 from botkit.streams.features import ENOUGH_EVIDENCE, BlockRecipe, Matrix
 from botkit.streams.rows import Mask

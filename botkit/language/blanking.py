@@ -3,9 +3,8 @@
 import re
 from collections.abc import Collection
 
-from botkit.language.excerpts import UNAVAILABLE
 from botkit.language.profile_fields import MEASURES
-from botkit.language.prompts import Kind
+from botkit.language.wording import UNAVAILABLE, Kind
 
 # No value of a profile's slots is the account's own text, so none holds a comma or a space.
 _BETWEEN_SLOTS = ", "

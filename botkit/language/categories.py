@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from botkit.streams.accounts import Account
+
 # Dimension -> category -> what it means. A served model reads these definitions.
 Scheme = Mapping[str, Mapping[str, str]]
 # Dimension -> its one to three categories, the most salient first.
@@ -67,3 +69,7 @@ SUMMARY: Scheme = {
         "Anecdote": "tells of something that happened",
     },
 }
+
+
+def has_summary(account: Account) -> bool:
+    return not SUMMARY.keys().isdisjoint(account.get("summary", ()))

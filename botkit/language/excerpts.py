@@ -5,7 +5,6 @@ import re
 from botkit.streams.accounts import Account
 from botkit.streams.text import MENTION, URL
 
-UNAVAILABLE = "unavailable"
 POST_CHARACTERS = 280
 # Long enough that a post made mostly of links still fills its allowance once they are shortened.
 _READ_CHARACTERS = 8 * POST_CHARACTERS

@@ -7,14 +7,12 @@ from typing import Annotated, Literal, TypeVar
 import msgspec
 
 from botkit.errors import UsageError
-from botkit.language.categories import SUMMARY
+from botkit.language.wording import Kind
 from botkit.streams.accounts import Account
 
 Cuttable = TypeVar("Cuttable", str, list[int])
 Variant = Literal["meta", "meta-summary", "meta-posts"]
-Kind = Literal["wording", "profile", "description", "summary", "posts"]
 
-INSTRUCTION = "Is this social media account run by a bot or a human?"
 TEMPLATES: dict[Variant, str] = {
     "meta": "{instruction}\nProfile: {profile}\nAnswer:",
     "meta-summary": "{instruction}\nProfile: {profile}\nSummary of posts: {summary}\nAnswer:",
@@ -33,10 +31,6 @@ class RenderOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     max_chars: Annotated[int, msgspec.Meta(ge=1)] = 8000
     # Goes up with any change of wording, because a model knows only the wording that it was trained on.
     version: Literal[1] = 1
-
-
-def has_summary(account: Account) -> bool:
-    return not SUMMARY.keys().isdisjoint(account.get("summary", ()))
 
 
 def shorten(pieces: Sequence[Cuttable], kinds: Sequence[Kind], limit: int) -> list[Cuttable]:

@@ -9,8 +9,9 @@ from functools import partial
 import msgspec
 
 from botkit.errors import BotkitError
+from botkit.language.categories import has_summary
 from botkit.language.excerpts import sample_posts
-from botkit.language.prompts import Prompter, RenderOptions, has_summary
+from botkit.language.prompts import Prompter, RenderOptions
 from botkit.streams.accounts import Account, Part
 from botkit.streams.batches import batches
 from botkit.streams.chunked import Stage, conclude

@@ -5,9 +5,10 @@ from itertools import repeat
 
 import numpy as np
 
-from botkit.language.excerpts import UNAVAILABLE, one_line
+from botkit.language.excerpts import one_line
 from botkit.language.profile_fields import BIO, MEASURES, Field
 from botkit.language.profiles import Profiles
+from botkit.language.wording import UNAVAILABLE
 from botkit.streams.rows import objects
 
 # Plain words take about half the tokens of the paper's identifiers.

@@ -10,9 +10,8 @@ from typing import cast
 
 import msgspec
 
-from botkit.language.categories import SUMMARY, Task
+from botkit.language.categories import SUMMARY, Task, has_summary
 from botkit.language.labelling import Estimate, Labelling
-from botkit.language.prompts import has_summary
 from botkit.streams.accounts import Account, Summary
 from botkit.streams.chunked import Stage, conclude
 from botkit.streams.jsonl import encode_lines

@@ -6,12 +6,12 @@ from string import Formatter
 from typing import Any, NamedTuple
 
 from botkit.errors import UsageError
-from botkit.language.categories import SUMMARY
-from botkit.language.excerpts import UNAVAILABLE, one_line, sample_posts
+from botkit.language.categories import SUMMARY, has_summary
+from botkit.language.excerpts import one_line, sample_posts
 from botkit.language.profile_fields import BIO, MEASURES
 from botkit.language.profiles import Profiles
-from botkit.language.prompts import INSTRUCTION, Kind, has_summary
 from botkit.language.slots import description_slots, measure_slots, spelt
+from botkit.language.wording import INSTRUCTION, UNAVAILABLE, Kind
 from botkit.streams.accounts import Account
 
 

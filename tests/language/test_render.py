@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from botkit.language.excerpts import sample_posts
-from botkit.language.prompts import INSTRUCTION, Prompter, RenderOptions, shorten
+from botkit.language.prompts import Prompter, RenderOptions, shorten
+from botkit.language.wording import INSTRUCTION
 from tests.running import botkit, jsonl
 
 SUMMARY = {

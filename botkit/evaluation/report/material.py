@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, cast
 
 from botkit.errors import BotkitError
-from botkit.language.categories import SUMMARY
-from botkit.language.prompts import has_summary
+from botkit.language.categories import SUMMARY, has_summary
 from botkit.streams import jsonl
 from botkit.streams.accounts import Account, Identity, Label, check_account, datasets_of, identity
 from botkit.streams.inputs import Input

@@ -8,8 +8,9 @@ import msgspec
 
 from botkit.language.blanking import blanked, known_slots
 from botkit.language.profile_fields import MEASURES
-from botkit.language.prompts import Kind, shorten
+from botkit.language.prompts import shorten
 from botkit.language.tuning.options import TuneOptions
+from botkit.language.wording import Kind
 
 # A prompt, as the pieces that may be cut apart from each other.
 Pieces = Sequence[str]
