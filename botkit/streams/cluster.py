@@ -23,7 +23,7 @@ R = TypeVar("R")
 # Ray Data cannot read a pipe, so input is put into its store this much at a time. Workers start afresh for each lot.
 _LOT_BYTES = 2 << 30
 # A chunk that kills every worker that it is given to must not be tried for ever.
-_RETRIES = 4
+_ATTEMPTS = 4
 _COLUMN = "pickled"
 
 
@@ -55,8 +55,26 @@ class Cluster(ExitStack):
                     yield found.taken()
 
     def _answers(self, work: Callable[[T], R], lot: list[Any], neural: bool) -> Generator[Answer[R], None, None]:
-        import ray.data
+        """Ray could restart a worker itself, but would wait for ever for one whose machine is gone."""
         from ray.exceptions import RayError
+
+        done = failures = 0
+        while done < len(lot):
+            try:
+                with closing(self._attempt(work, lot[done:], neural)) as answers:
+                    for found in answers:
+                        done, failures = done + 1, 0
+                        yield found
+            except RayError as error:
+                if (failures := failures + 1) == _ATTEMPTS:
+                    raise BotkitError(
+                        f"the Ray cluster keeps failing: {first_line(error)}. "
+                        "Check that each node has botkit, and the memory for its workers (--jobs N starts fewer)"
+                    ) from error
+                log.warning("a Ray worker was lost, so its work is done again")
+
+    def _attempt(self, work: Callable[[T], R], lot: list[Any], neural: bool) -> Generator[Answer[R], None, None]:
+        import ray.data
 
         resources = ray.cluster_resources()
         on_gpus = neural and resources.get("GPU", 0) >= 1
@@ -67,24 +85,20 @@ class Cluster(ExitStack):
         settings = ray.data.DataContext.get_current()
         settings.execution_options.preserve_order = True
         settings.enable_progress_bars = False
-        try:
-            done = ray.data.from_arrow_refs(lot).map_batches(
-                _Actor,
-                fn_constructor_args=(pickle.dumps(work), botkit.__version__),
-                compute=ray.data.ActorPoolStrategy(size=workers),
-                batch_size=None,
-                batch_format="pyarrow",
-                num_cpus=1,
-                num_gpus=int(on_gpus),
-                max_task_retries=_RETRIES,
-            )
-            for table in done.iter_batches(batch_size=None, batch_format="pyarrow"):
-                yield from (pickle.loads(cell.as_buffer()) for cell in table[_COLUMN])
-        except RayError as error:
-            raise BotkitError(
-                f"the Ray cluster failed: {first_line(error)}. "
-                "Check that each node has botkit, and the memory for its workers (--jobs N starts fewer)"
-            ) from error
+        # A large model on one core can spend longer on a chunk than Ray's half hour.
+        settings.execution_no_progress_timeout_s = -1
+        done = ray.data.from_arrow_refs(lot).map_batches(
+            _Actor,
+            fn_constructor_args=(pickle.dumps(work), botkit.__version__),
+            compute=ray.data.ActorPoolStrategy(size=workers),
+            batch_size=None,
+            batch_format="pyarrow",
+            num_cpus=1,
+            num_gpus=int(on_gpus),
+            max_restarts=0,
+        )
+        for table in done.iter_batches(batch_size=None, batch_format="pyarrow"):
+            yield from (pickle.loads(cell.as_buffer()) for cell in table[_COLUMN])
 
 
 def _lots(items: Iterable[object]) -> Iterator[list[Any]]:

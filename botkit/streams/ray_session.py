@@ -74,6 +74,8 @@ def session(address: str | None, cores: int) -> Iterator[None]:
         if address is None:
             # Other users of this machine can reach loopback too.
             os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=_TOKEN)
+            # Ray's workers would give way to every other process.
+            os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112
             os.environ.pop("RAY_ADDRESS", None)
         if address is None or urlsplit(f"//{address}").hostname in _LOOPBACK:
             stack.enter_context(on_this_machine_alone())
@@ -107,6 +109,10 @@ def _own_sigterm_handler() -> Iterator[None]:
     handler = signal.getsignal(signal.SIGTERM)
     try:
         yield
+    except SystemExit:
+        if callable(handler):
+            handler(signal.SIGTERM, None)
+        raise
     finally:
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, handler)
