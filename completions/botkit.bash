@@ -4,8 +4,11 @@ _botkit_offer() {
     COMPREPLY=($(compgen -P "$before" -W "$1" -- "${current##*,}"))
 }
 _botkit() {
-    local command=${COMP_WORDS[1]} current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD-1]}
-    if ((COMP_CWORD == 1)); then _botkit_offer "datasets unify split summarize render complete-edges synth-graph embed train finetune fuse gnn starter score stress eval report export inspect demo --help --version"; return; fi
+    local word command= current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD-1]}
+    for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do [[ $word == -* ]] || { command=$word; break; }; done
+    # bash makes three words of --option=value.
+    [[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD-2]}
+    [[ $current != = ]] || current=
     case "$command $previous" in
         "unify --format") _botkit_offer "botkit cresci bot-repository bot-repository-labels midterm-2018 fox8-23 pan pan-truth twibot-20 twibot-22 twibot-22-tables zeeschuimer x-graphql twitter-v1 twitter-v2 bluesky mastodon reddit table"; return ;;
         "unify --date-order") _botkit_offer "dmy mdy ymd"; return ;;
@@ -14,8 +17,10 @@ _botkit() {
         "summarize --engine") _botkit_offer "local ray"; return ;;
         "render --input") _botkit_offer "meta meta-summary meta-posts"; return ;;
         "render --part") _botkit_offer "train val test"; return ;;
+        "complete-edges --strategy") _botkit_offer "interest mention co-mention link-trees link-ensemble link-gnn link-stacked"; return ;;
         "complete-edges --hide-by") _botkit_offer "edge account"; return ;;
         "synth-graph --method") _botkit_offer "rcmh chung-lu"; return ;;
+        "synth-graph --without") _botkit_offer "balance density importance mixing scaling"; return ;;
         "synth-graph --degrees") _botkit_offer "attribute network non-isolated"; return ;;
         "embed --with") _botkit_offer "profile meta text graph structure activity neighbours prompt llm"; return ;;
         "embed --engine") _botkit_offer "local ray"; return ;;
@@ -29,35 +34,45 @@ _botkit() {
         "finetune --leave-out") _botkit_offer "dataset cresci-2015 cresci-2017 gilani-2017 cresci-stock-2018 cresci-rtbust-2019 botometer-feedback-2019 political-bots-2019 pronbots-2019 vendor-purchased-2019 botwiki-2019 verified-2019 midterm-2018 celebrity-2019 twibot-20 twibot-22 fox8-23"; return ;;
         "fuse --method") _botkit_offer "catboost xgboost forest svm tree adaboost logistic mlp stump"; return ;;
         "fuse --with") _botkit_offer "profile meta text graph structure activity neighbours prompt llm"; return ;;
+        "fuse --without") _botkit_offer "profile meta text graph structure activity neighbours prompt llm starred"; return ;;
+        "fuse --reducer") _botkit_offer "umap pca none"; return ;;
         "fuse --leave-out") _botkit_offer "dataset cresci-2015 cresci-2017 gilani-2017 cresci-stock-2018 cresci-rtbust-2019 botometer-feedback-2019 political-bots-2019 pronbots-2019 vendor-purchased-2019 botwiki-2019 verified-2019 midterm-2018 celebrity-2019 twibot-20 twibot-22 fox8-23"; return ;;
+        "gnn --method") _botkit_offer "rgcn rgt"; return ;;
         "gnn --with") _botkit_offer "profile meta text graph structure activity neighbours prompt llm"; return ;;
         "gnn --leave-out") _botkit_offer "dataset cresci-2015 cresci-2017 gilani-2017 cresci-stock-2018 cresci-rtbust-2019 botometer-feedback-2019 political-bots-2019 pronbots-2019 vendor-purchased-2019 botwiki-2019 verified-2019 midterm-2018 celebrity-2019 twibot-20 twibot-22 fox8-23"; return ;;
         "score --input") _botkit_offer "meta meta-summary meta-posts"; return ;;
         "score --engine") _botkit_offer "local ray"; return ;;
+        "stress --without") _botkit_offer "profile meta text graph structure activity neighbours prompt llm"; return ;;
+        "stress --only") _botkit_offer "profile meta text graph structure activity neighbours prompt llm"; return ;;
         "export --to") _botkit_offer "graphml edges csv"; return ;;
     esac
     case "$command $current" in
-        "datasets -"*) _botkit_offer "--mirror --quiet --debug"; return ;;
-        "unify -"*) _botkit_offer "--output --posts --edges --labels --dataset --platform --observed-at --max-posts --format --map --label-values --timezone --date-order --decimal-mark --encoding --jobs --rejects --quiet --debug"; return ;;
-        "split -"*) _botkit_offer "--output --ratio --folds --test --sample --domain-by --balance --balance-all --seed --rejects --quiet --debug"; return ;;
-        "summarize -"*) _botkit_offer "--max-posts --encoder --base-url --api-key-env --concurrency --requests-per-minute --timeout --llm --dry-run --keep --no-cache --context --jobs --engine --address --output --rejects --quiet --debug"; return ;;
-        "render -"*) _botkit_offer "--input --template --max-posts --max-chars --chat --part --context --jobs --output --rejects --quiet --debug"; return ;;
-        "complete-edges -"*) _botkit_offer "--output --strategy --relation --top --validate --hide --hide-by --report --max-posts --encoder --base-url --api-key-env --concurrency --requests-per-minute --timeout --llm --no-cache --seed --jobs --rejects --quiet --debug"; return ;;
-        "synth-graph -"*) _botkit_offer "--output --method --accounts --original --without --degrees --sample --noise --keep-density --report --seed --rejects --quiet --debug"; return ;;
-        "embed -"*) _botkit_offer "--output --with --encoder --max-posts --clean --no-clean --walks --walk-length --window --p --q --model --base-url --api-key-env --concurrency --requests-per-minute --timeout --seed --jobs --engine --address --rejects --quiet --debug"; return ;;
-        "train -"*) _botkit_offer "--method --with --output --save --force --folds --only-fold --leave-out --seed --seeds --prevalence --max-fpr --explain --name --context --jobs --rejects --quiet --debug"; return ;;
-        "finetune -"*) _botkit_offer "--preset --base --input --template --plain --lambda-adv --lambda-con --lambda-grl --temperature --latent-size --lora-rank --lora-layers --epochs --batch-size --accumulate --learning-rate --max-length --round-numbers --exact-numbers --quantize --precision --gradient-checkpointing --resume --checkpoints --checkpoint-every --log --output --save --force --folds --only-fold --leave-out --seed --seeds --prevalence --max-fpr --explain --name --context --jobs --rejects --quiet --debug"; return ;;
-        "fuse -"*) _botkit_offer "--method --with --without --reducer --dimensions --neighbors --min-dist --encoder --max-posts --emit-features --output --save --force --folds --only-fold --leave-out --seed --seeds --prevalence --max-fpr --explain --name --context --jobs --rejects --quiet --debug"; return ;;
-        "gnn -"*) _botkit_offer "--method --with --no-messages --hidden --layers --dropout --neighbors --batch-size --learning-rate --epochs --patience --output --save --force --folds --only-fold --leave-out --seed --seeds --prevalence --max-fpr --explain --name --context --jobs --rejects --quiet --debug"; return ;;
-        "starter -"*) _botkit_offer "--from --mirror --save --force --prevalence --max-fpr --seed --jobs --quiet --debug"; return ;;
-        "score -"*) _botkit_offer "--output --model --prevalence --max-fpr --explain --name --context --zero-shot --input --template --base-url --api-key-env --concurrency --requests-per-minute --timeout --llm --no-cache --jobs --engine --address --rejects --quiet --debug"; return ;;
-        "stress -"*) _botkit_offer "--output --model --noise --camouflage --without --only --seed --name --context --base-url --api-key-env --concurrency --requests-per-minute --timeout --jobs --rejects --quiet --debug"; return ;;
-        "eval -"*) _botkit_offer "--output --labels --threshold --prevalence --by --paired --table --seed --rejects --quiet --debug"; return ;;
-        "report -"*) _botkit_offer "--output --labels --model --threshold --title --max-rows --seed --rejects --quiet --debug"; return ;;
-        "export -"*) _botkit_offer "--output --to --scores --outside --excel --rejects --quiet --debug"; return ;;
-        "inspect -"*) _botkit_offer "--output --table --rejects --quiet --debug"; return ;;
-        "demo -"*) _botkit_offer "--output --accounts --emit --max-posts --seed --jobs --quiet --debug"; return ;;
-        "datasets "*) _botkit_offer "list get cresci-2015 cresci-2017 gilani-2017 cresci-stock-2018 cresci-rtbust-2019 botometer-feedback-2019 political-bots-2019 pronbots-2019 vendor-purchased-2019 botwiki-2019 verified-2019 midterm-2018 celebrity-2019 twibot-20 twibot-22 fox8-23"; return ;;
+        " "*) _botkit_offer "datasets unify split summarize render complete-edges synth-graph embed train finetune fuse gnn starter score stress eval report export inspect demo --help --version --quiet --debug"; return ;;
+        "datasets -"*) _botkit_offer "--mirror --quiet --debug --help"; return ;;
+        "unify -"*) _botkit_offer "--output --posts --edges --labels --dataset --platform --observed-at --max-posts --format --map --label-values --timezone --date-order --decimal-mark --encoding --jobs --rejects --quiet --debug --help"; return ;;
+        "split -"*) _botkit_offer "--output --ratio --folds --test --sample --domain-by --balance --balance-all --seed --rejects --quiet --debug --help"; return ;;
+        "summarize -"*) _botkit_offer "--max-posts --encoder --base-url --api-key-env --concurrency --requests-per-minute --timeout --llm --dry-run --keep --no-cache --context --jobs --engine --address --output --rejects --quiet --debug --help"; return ;;
+        "render -"*) _botkit_offer "--input --template --max-posts --max-chars --chat --part --context --jobs --output --rejects --quiet --debug --help"; return ;;
+        "complete-edges -"*) _botkit_offer "--output --strategy --relation --top --validate --hide --hide-by --report --max-posts --encoder --base-url --api-key-env --concurrency --requests-per-minute --timeout --llm --no-cache --seed --jobs --rejects --quiet --debug --help"; return ;;
+        "synth-graph -"*) _botkit_offer "--output --method --accounts --original --without --degrees --sample --noise --keep-density --report --seed --rejects --quiet --debug --help"; return ;;
+        "embed -"*) _botkit_offer "--output --with --encoder --max-posts --clean --no-clean --walks --walk-length --window --p --q --model --base-url --api-key-env --concurrency --requests-per-minute --timeout --seed --jobs --engine --address --rejects --quiet --debug --help"; return ;;
+        "train -"*) _botkit_offer "--method --with --output --save --force --folds --only-fold --leave-out --seed --seeds --prevalence --max-fpr --explain --name --context --jobs --rejects --quiet --debug --help"; return ;;
+        "finetune -"*) _botkit_offer "--preset --base --input --template --plain --lambda-adv --lambda-con --lambda-grl --temperature --latent-size --lora-rank --lora-layers --epochs --batch-size --accumulate --learning-rate --max-length --round-numbers --exact-numbers --quantize --precision --gradient-checkpointing --resume --checkpoints --checkpoint-every --log --output --save --force --folds --only-fold --leave-out --seed --seeds --prevalence --max-fpr --explain --name --context --jobs --rejects --quiet --debug --help"; return ;;
+        "fuse -"*) _botkit_offer "--method --with --without --reducer --dimensions --neighbors --min-dist --encoder --max-posts --emit-features --output --save --force --folds --only-fold --leave-out --seed --seeds --prevalence --max-fpr --explain --name --context --jobs --rejects --quiet --debug --help"; return ;;
+        "gnn -"*) _botkit_offer "--method --with --no-messages --hidden --layers --dropout --neighbors --batch-size --learning-rate --epochs --patience --output --save --force --folds --only-fold --leave-out --seed --seeds --prevalence --max-fpr --explain --name --context --jobs --rejects --quiet --debug --help"; return ;;
+        "starter -"*) _botkit_offer "--from --mirror --save --force --prevalence --max-fpr --seed --jobs --quiet --debug --help"; return ;;
+        "score -"*) _botkit_offer "--output --model --prevalence --max-fpr --explain --name --context --zero-shot --input --template --base-url --api-key-env --concurrency --requests-per-minute --timeout --llm --no-cache --jobs --engine --address --rejects --quiet --debug --help"; return ;;
+        "stress -"*) _botkit_offer "--output --model --noise --camouflage --without --only --seed --name --context --base-url --api-key-env --concurrency --requests-per-minute --timeout --jobs --rejects --quiet --debug --help"; return ;;
+        "eval -"*) _botkit_offer "--output --labels --threshold --prevalence --by --paired --table --seed --rejects --quiet --debug --help"; return ;;
+        "report -"*) _botkit_offer "--output --labels --model --threshold --title --max-rows --seed --rejects --quiet --debug --help"; return ;;
+        "export -"*) _botkit_offer "--output --to --scores --outside --excel --rejects --quiet --debug --help"; return ;;
+        "inspect -"*) _botkit_offer "--output --table --rejects --quiet --debug --help"; return ;;
+        "demo -"*) _botkit_offer "--output --accounts --emit --max-posts --seed --jobs --quiet --debug --help"; return ;;
+    esac
+    case "$command $previous" in
+        "datasets datasets") _botkit_offer "list get"; return ;;
+        "datasets --mirror") COMPREPLY=(); return ;;
+        "datasets "*) _botkit_offer "cresci-2015 cresci-2017 gilani-2017 cresci-stock-2018 cresci-rtbust-2019 botometer-feedback-2019 political-bots-2019 pronbots-2019 vendor-purchased-2019 botwiki-2019 verified-2019 midterm-2018 celebrity-2019 twibot-20 twibot-22 fox8-23"; return ;;
     esac
 }
 complete -o default -F _botkit botkit

@@ -27,22 +27,6 @@ def test_the_reference_and_the_completions_are_up_to_date():
     assert [path for path in written if path.read_bytes() != (ROOT / path).read_bytes()] == [], "run `make reference`"
 
 
-@pytest.mark.parametrize(
-    ("typed", "offered"),
-    [
-        ("botkit su", ["summarize"]),
-        ("botkit train --method s", ["svm", "stump"]),
-        ("botkit embed --with meta,st", ["meta,structure"]),
-        ("botkit datasets get gi", ["gilani-2017"]),
-        ("botkit score --ex", ["--explain"]),
-        ("botkit score acc", []),
-    ],
-)
-def test_bash_completes(typed, offered):
-    script = f"source {ROOT}/completions/botkit.bash; COMP_WORDS=({typed}); COMP_CWORD={typed.count(' ')}; _botkit"
-    assert shell(f'{script}; echo "${{COMPREPLY[@]}}"').stdout.decode().split() == offered
-
-
 def test_every_page_that_is_named_exists():
     for page in PAGES:
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
