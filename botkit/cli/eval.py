@@ -12,7 +12,7 @@ from botkit.cli.options import DEFAULT_SEED, Inputs, JudgedBy, Output, Prevalenc
 from botkit.cli.pipes import connect
 from botkit.cli.runtime import runtime_with
 from botkit.errors import BotkitError, UsageError
-from botkit.streams.inputs import is_zip, open_input
+from botkit.streams.inputs import open_input, refuse_features
 from botkit.streams.jsonl import is_json_lines, write_records
 from botkit.streams.rejects import Rejects
 from botkit.streams.scores import Score, scores_in
@@ -63,8 +63,7 @@ def run(
 
 def _scores(path: Path, threshold: float | None, rejects: Rejects) -> Iterator[Score]:
     with open_input(path) as opened:
-        if is_zip(opened) and b"id.npy" in opened.head:
-            raise BotkitError(f"{opened.name} holds features, not scores. Give it to a trainer or to `botkit score`")
+        refuse_features(opened)
         if is_json_lines(opened):
             if threshold is not None and not 0 <= threshold <= 1:
                 raise UsageError(f"{opened.name} holds probabilities, so --threshold lies between 0 and 1")

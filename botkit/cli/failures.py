@@ -1,5 +1,7 @@
 """Turns whatever stopped a command into one message and an exit status."""
 
+import errno
+import re
 import signal
 from types import FrameType
 
@@ -8,6 +10,8 @@ from botkit.errors import BotkitError, UpstreamError, UsageError
 from botkit.streams import limits
 from botkit.streams.outputs import NO_ROOM
 
+# How torch, CatBoost, XGBoost and threads say that memory has run out. None of them raises MemoryError.
+_NO_MEMORY = re.compile(r"can't allocate memory|out of memory|bad_alloc|can't start new thread")
 # Libraries catch an interruption and raise their own, so the exception cannot say which signal it was.
 _signals_received: list[int] = []
 
@@ -22,6 +26,15 @@ def unwind_on_sigterm() -> None:
     signal.signal(signal.SIGTERM, interrupt)
 
 
+def _is_lack_of_memory(error: BaseException | None) -> bool:
+    """Clearing up after it often fails in some other way."""
+    if isinstance(error, OSError):
+        return error.errno == errno.ENOMEM
+    return error is not None and (
+        isinstance(error, MemoryError) or bool(_NO_MEMORY.search(str(error))) or _is_lack_of_memory(error.__context__)
+    )
+
+
 def describe(error: BaseException) -> str:
     match error:
         case UpstreamError():
@@ -32,10 +45,10 @@ def describe(error: BaseException) -> str:
             return "interrupted"
         case OSError() if error.errno in NO_ROOM:
             return f"cannot write: {error.strerror}. Free some space where the output, the model and TMPDIR go"
+        case _ if _is_lack_of_memory(error):
+            return "out of memory. Try a part of the input (`botkit split --sample N`), or smaller --jobs or batches"
         case OSError(strerror=str(cause), filename=name):
             return f"{name}: {cause}" if name else cause
-        case MemoryError():
-            return "out of memory. Try a part of the input (`botkit split --sample N`)"
         case RecursionError():
             return limits.RECORD_TOO_DEEP
     return f"unexpected {type(error).__name__}: {error}. This is a bug in botkit; --debug shows where"

@@ -12,7 +12,7 @@ from botkit.cli.options import DEFAULT_SEED, Inputs, JudgedBy, Output, RejectsFi
 from botkit.cli.pipes import connect
 from botkit.cli.runtime import runtime_with
 from botkit.errors import BotkitError, UsageError
-from botkit.streams.inputs import STDIN, open_input
+from botkit.streams.inputs import STDIN, open_input, refuse_features
 from botkit.streams.jsonl import is_json_lines
 from botkit.streams.rejects import Rejects
 
@@ -67,6 +67,7 @@ def _records(path: Path, rejects: Rejects) -> Iterator["Record"]:
     from botkit.evaluation.report.material import records_in
 
     with open_input(path) as opened:
+        refuse_features(opened)
         if is_json_lines(opened):
             yield from console.counted(records_in(opened, rejects), "reading")
             return

@@ -97,6 +97,12 @@ def is_zip(opened: Input) -> bool:
     return opened.head.startswith(ZIP_MAGIC)
 
 
+def refuse_features(opened: Input) -> None:
+    """Where scores are wanted. A workbook of scores is a zip too."""
+    if is_zip(opened) and b"id.npy" in opened.head:
+        raise BotkitError(f"{opened.name} holds features, not scores. Give it to a trainer or to `botkit score`")
+
+
 def decompressed(packed: Input, meter: Meter) -> Input:
     """The content of `packed`: itself, unless it is compressed."""
     for _ in range(limits.ARCHIVE_DEPTH):

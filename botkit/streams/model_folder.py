@@ -25,6 +25,8 @@ FORMAT_VERSION = 1
 MANIFEST = "model.json"
 _DEFAULT_NAME = "botkit-model"
 _FINGERPRINT = re.compile(r"[0-9a-f]{12}")
+# A safetensors file starts with a length, which may look like the start of a pickle.
+_PICKLE = re.compile(rb"\x80[\x02-\x05](?!..\0\0\0\0\{)", re.DOTALL)
 # Numbers stay as they were spelt, so that a fingerprint holds however a later msgspec would spell them.
 _AS_WRITTEN = msgspec.json.Decoder(float_hook=msgspec.Raw)
 
@@ -77,6 +79,11 @@ def open_folder(folder: Path) -> tuple[dict[str, Any], Path]:
     weights = folder / manifest["fingerprint"]
     if _checksums(weights) != manifest.get("files"):
         raise damaged_model(folder, f"the files in {weights} are not those that were saved")
+    # No loader would run one, but each would fail in words of its own.
+    for name in manifest["files"]:
+        with (weights / name).open("rb") as file:
+            if _PICKLE.match(file.read(16)):
+                raise damaged_model(folder, f"{name} is a pickle, which botkit never writes or loads")
     return manifest, weights
 
 
