@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from botkit.streams.characters import CODING, Texts, Trait, distinct
 from botkit.streams.rows import Indices
@@ -37,7 +38,8 @@ def _words(texts: Sequence[str]) -> tuple[Indices, Indices, list[bytes]]:
     bounds = np.append(np.flatnonzero(starts[kept]), len(codes)) * codes.itemsize
     # Arrow finds the distinct words without making a Python string of each.
     words = pa.Array.from_buffers(pa.large_binary(), len(rows), [None, pa.py_buffer(bounds), pa.py_buffer(codes)])
-    numbered = words.dictionary_encode()
+    # Its own allocator would keep some tens of megabytes in every worker.
+    numbered = pc.dictionary_encode(words, memory_pool=pa.system_memory_pool())
     spaced = " ".encode(CODING).join(numbered.dictionary.to_pylist()).decode(CODING, "surrogatepass")
     return rows, np.from_dlpack(numbered.indices).astype(np.intp), spaced.encode(errors="replace").split()
 
