@@ -42,7 +42,7 @@ def build(options: Mapping[str, Any], runtime: Runtime) -> Block:
     def from_accounts(accounts: Sequence[Account]) -> Matrix:
         known = np.flatnonzero(prompt.shows_enough(accounts, relied_on))
         latents = np.full((len(accounts), model.latent_size), np.nan, np.float32)
-        latents[known] = model.latents([prompt.pieces(accounts[row]) for row in known.tolist()])
+        latents[known] = model.latents(prompt.pieces(accounts[row] for row in known.tolist()))
         return latents
 
     names = [f"llm_{number}" for number in range(model.latent_size)]
