@@ -11,4 +11,4 @@ botkit unify labelled.jsonl.zst | botkit train --save model | botkit eval > figu
 botkit unify export.csv | botkit score --model model --explain | tee scores.jsonl | botkit report > report.html
 grep -q '"dataset":"all".*"auc":[01]' figures.jsonl
 grep -q '"handle":"news_4u".*"prediction":"' scores.jsonl
-grep -q news_4u report.html
+grep -q "$(basename model/*/)" report.html

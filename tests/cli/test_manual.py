@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from botkit.cli.app import COMMANDS
 from tests.running import ROOT, jsonl, shell
 from tests.simulated import corpus, trained
 
@@ -46,12 +47,37 @@ def test_the_python_page_runs_and_names_real_functions(capsys):
 
 
 @needs_jq
-def test_the_readme_s_own_data_example_runs():
+def test_the_readme_s_commands_run():
+    """Installing has tests of its own, and the starter learns from a folder in place of a download."""
     Path("export.jsonl").write_bytes(jsonl(corpus(20, seed=2)))
+    Path("export.csv").write_text("id,handle,followers,following,posts,likes\n1001,news_4u,12,900,51200,0\n")
     Path("labelled").mkdir()
     Path("labelled/accounts.jsonl").write_bytes(jsonl(corpus()))
-    (commands,) = [block for block in blocks("README.md", "sh") if "labelled/" in block]
-    assert shell(f"set -e\n{commands}").records[0]["method"] == "auto"
+    commands = re.sub(r"(?m)^(pip|make) .*", "", "".join(blocks("README.md", "sh")))
+    commands = commands.replace("botkit starter", "botkit starter --from labelled")
+    shown = shell(f"set -e\n{commands}").stdout.decode()
+    assert '"method":"auto"' in shown
+    assert corpus(20, seed=2)[0]["profile"]["handle"] in shown
+    assert next(Path(".cache/starter").glob("*/")).name in Path("report.html").read_text()
+    shell(f"{ROOT}/examples/score-an-export.sh export.csv")
+    assert '"method":"starter"' in Path("scores.jsonl").read_text()
+
+
+def test_every_command_has_an_example_and_the_manual_uses_real_options():
+    sections = re.findall(r"(?s)## `botkit ([\w-]+)`(.*?)(?=\n## |\Z)", (ROOT / "docs/commands.md").read_text())
+    assert [name for name, text in sections if re.search(rf"```sh\n[^`]*botkit {name}\b", text)] == COMMANDS
+    options = {name: {"--quiet", "--debug", "--help", *re.findall(r"\| `(--[\w-]+)", text)} for name, text in sections}
+    for page in PAGES:
+        for name, rest in re.findall(
+            r"\bbotkit ([a-z][\w-]*)([^|#\n)]*)", "".join(blocks(page, "sh")).replace("\\\n", " ")
+        ):
+            assert name in options, f"{page.name}: botkit {name}"
+            assert set(re.findall(r" (--[\w-]+)", rest)) <= options[name], f"{page.name}: botkit {name}{rest}"
+
+
+def test_every_example_has_a_test():
+    tests = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
+    assert [script.name for script in (ROOT / "examples").glob("*.sh") if script.name not in tests] == []
 
 
 def test_scoring_an_export():
