@@ -8,6 +8,7 @@ import logging
 
 import numpy as np
 
+from botkit.features.post_fields import with_post_field, without_post_field
 from botkit.streams.features import Features
 from botkit.streams.rows import BOT, Indices, Mask
 
@@ -23,27 +24,41 @@ def evened(features: Features, *parts: Indices) -> Features:
     Each part has both classes, and its rows come in a random order.
     """
     learnt, is_bot = np.concatenate(parts), features.rows.label == BOT
-    uneven = {}
-    for source in features.recipe.sources():
-        known = features.known(source)
-        of_bots, of_humans = (known[learnt[is_bot[learnt] == label]].mean() for label in (True, False))
-        if abs(of_bots - of_humans) > _TOLERATED:
-            uneven[source] = known
-            log.info(
-                "%s is known for %.0f%% of bots and %.0f%% of humans, so it is learnt from equal shares of them",
-                source,
-                100 * of_bots,
-                100 * of_humans,
-            )
-    if not uneven:
+    known = {source: features.known(source) for source in features.recipe.sources()}
+    sources = {source: has for source, has in known.items() if _is_uneven(source, has[learnt], is_bot[learnt])}
+    posting = learnt[known["posts"][learnt]] if "posts" in known else learnt[:0]
+    of_posts = {
+        field: has
+        for field, has in with_post_field(features).items()
+        if _is_uneven(f"posts.{field}", has[posting], is_bot[posting])
+    }
+    if not sources and not of_posts:
         return features
-    had = np.column_stack(list(uneven.values()))
+    had = np.column_stack([*sources.values(), *of_posts.values()])
+    # Those that never had a field are blanked too, since some columns make do without it, and then show its absence.
     lost = np.zeros_like(had)
     for part in parts:
-        lost[part] = had[part] & ~_matched(had[part], is_bot[part])
-    for source, rows in zip(uneven, lost.T, strict=True):
+        lost[part] = ~_matched(had[part], is_bot[part])
+    for source, rows in zip(sources, lost.T, strict=False):
         features = features.without(source, rows)
+    for field, rows in zip(of_posts, lost.T[len(sources) :], strict=True):
+        features = without_post_field(features, field, rows)
     return features
+
+
+def _is_uneven(field: str, has: Mask, is_bot: Mask) -> bool:
+    if is_bot.all() or not is_bot.any():
+        return False
+    of_bots, of_humans = has[is_bot].mean(), has[~is_bot].mean()
+    if abs(of_bots - of_humans) <= _TOLERATED:
+        return False
+    log.info(
+        "%s is known for %.0f%% of bots and %.0f%% of humans, so it is learnt from equal shares of them",
+        field,
+        100 * of_bots,
+        100 * of_humans,
+    )
+    return True
 
 
 def _matched(had: Mask, is_bot: Mask) -> Mask:

@@ -3,6 +3,11 @@ import pytest
 
 from botkit.detectors.presence import evened
 from botkit.errors import BotkitError
+from botkit.features.block import Runtime
+from botkit.features.blocks import build_blocks
+from botkit.features.embed import embed
+from botkit.features.post_fields import MADE_FROM
+from botkit.sources.simulation.corpus import simulate
 from botkit.streams.features import BlockRecipe, Features, Recipe
 from botkit.streams.rows import Rows
 from tests.simulated import corpus, trained
@@ -47,3 +52,25 @@ def test_classes_with_no_field_in_common_are_refused():
     accounts = [one | {"profile": {"name": one["id"], field[one["label"]]: 7}} for one in corpus()]
     with pytest.raises(BotkitError, match="nothing was collected for both bots and humans"):
         trained(accounts)
+
+
+@pytest.mark.parametrize("blocks", [["activity"], ["meta"], ["activity", "meta"]])
+@pytest.mark.parametrize("field", MADE_FROM)
+def test_copies_that_differ_only_in_a_field_of_their_posts_cannot_be_told_apart(field, blocks):
+    bots = [one | {"label": "bot"} for one in simulate(30, 1, max_posts=12) if one.get("posts")]
+    # Where the kind is unknown, a repost's words count as the account's own. That alone is not evened out.
+    for bot in bots if field == "kind" else ():
+        bot["posts"] = [post | {"kind": post["kind"].replace("repost", "original")} for post in bot["posts"]]
+    humans = [
+        bot | {"id": f"copy {bot['id']}", "label": "human"}
+        | {"posts": [{key: value for key, value in post.items() if key != field} for post in bot["posts"]]}
+        for bot in bots
+    ]  # fmt: skip
+    whole = embed(bots + humans, build_blocks({name: {} for name in blocks}, Runtime(1)))
+    table = evened(whole, np.arange(len(whole)))
+    for name, values in table.blocks.items():
+        of_bots, of_humans = np.split(values, 2)
+        differing = ~np.isclose(of_bots, of_humans, equal_nan=True).all(axis=0)
+        assert np.array(table.recipe.blocks[name].names)[differing].tolist() == []
+    for name, texts in table.texts.items():
+        assert texts[: len(bots)].tolist() == texts[len(bots) :].tolist(), name
