@@ -7,14 +7,15 @@ import pytest
 import torch
 from sklearn.metrics import roc_auc_score
 
-from botkit.detectors.gnn import fitting, learner, neighbourhoods
+from botkit.detectors.gnn import examples, fitting, learner, neighbourhoods
 from botkit.detectors.gnn.inputs import Layout, View
 from botkit.detectors.gnn.layers import Messages, RelationalConvolution
-from botkit.detectors.gnn.network import Network
+from botkit.detectors.gnn.network import Network, _dropped
 from botkit.detectors.model import Model
 from botkit.detectors.scoring import score
 from botkit.detectors.training import train
 from botkit.errors import BotkitError
+from botkit.features.block import Runtime
 from botkit.graphs.graph import Graph
 from tests.graphs.embedding import embedded, told_by_neighbours
 from tests.running import DATA, botkit, jsonl, needs_data, shell
@@ -24,8 +25,8 @@ METHODS = ["rgcn", "rgt"]
 QUICK = {"hidden": 16, "epochs": 40, "learning_rate": 0.02}
 
 
-def fitted(examples, method="rgcn", blocks=(), save=None, **options):
-    return list(train(examples, learner(method, blocks, **QUICK | options), save=save).scores)
+def fitted(given, method="rgcn", blocks=(), save=None, jobs=1, **options):
+    return list(train(given, learner(method, blocks, **QUICK | options), save=save, runtime=Runtime(jobs)).scores)
 
 
 def scored(accounts, folder):
@@ -97,17 +98,35 @@ def test_a_relation_is_told_from_its_reverse_and_from_inferred_edges(second, cha
     ]
 
 
-def test_neither_row_order_nor_test_labels_nor_threads_change_the_weights():
+@pytest.mark.parametrize("method", METHODS)
+def test_neither_row_order_nor_test_labels_nor_threads_change_the_weights(method, monkeypatch):
+    monkeypatch.setattr(examples, "HALVED_FROM", 0)
     accounts = [account | {"split": "test" if row % 5 else "train"} for row, account in enumerate(corpus(500))]
     flipped = [account | {"label": "bot"} if account["split"] == "test" else account for account in accounts]
     random.Random(0).shuffle(flipped)
     threads = torch.get_num_threads()
-    for folder, examples, wanted in [("first", accounts, 2), ("second", flipped, 1)]:
+    for folder, given, wanted in [("first", accounts, 2), ("second", flipped, 1)]:
         torch.set_num_threads(wanted)
-        fitted(examples, save=folder, neighbors=2, epochs=10)
+        fitted(given, method, save=folder, jobs=wanted, neighbors=2, epochs=10)
     torch.set_num_threads(threads)
     first, second = (next(Path(folder).glob("*/*.safetensors")).read_bytes() for folder in ("first", "second"))
     assert first == second
+
+
+def test_the_shortcuts_of_training_change_nothing(monkeypatch):
+    def scores():
+        return by_id(fitted(corpus(201), dropout=0, neighbors=0, epochs=5))
+
+    quick, adamw = scores(), torch.optim.AdamW
+    monkeypatch.setattr(torch.optim, "AdamW", lambda *given, fused, **options: adamw(*given, **options))
+    monkeypatch.setattr("botkit.detectors.gnn.network._FromFewColumns", torch.nn.Linear)
+    monkeypatch.setattr(examples, "HALVED_FROM", 0)
+    assert quick == pytest.approx(scores(), abs=1e-3)
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    dropped = _dropped(torch.ones(1001, 33), 0.25, np.random.default_rng(0))
+    assert [(dropped == 0).float().mean(), dropped.mean()] == pytest.approx([0.25, 1], abs=0.01)
 
 
 def test_deepwalk_vectors_never_reach_it():
@@ -141,11 +160,11 @@ def test_edges_that_were_not_collected_are_no_evidence_and_isolation_is():
 def test_it_stops_early_and_keeps_the_best_check(monkeypatch):
     losses, states = iter([0.5, 0.3, 0.4, 0.4]), []
 
-    def validation_loss(self, average):
+    def validation_loss(average, *_):
         states.append({name: value.clone() for name, value in average.module.state_dict().items()})
         return next(losses)
 
-    monkeypatch.setattr(fitting._Examples, "validation_loss", validation_loss)
+    monkeypatch.setattr(fitting, "_validation_loss", validation_loss)
     fitted(told_by_neighbours(40), save="model", epochs=10_000, patience=2)
     weights = Model.load("model").weights
     kept = Network.load(weights, Layout.load(weights)).state_dict()

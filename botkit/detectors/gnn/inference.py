@@ -7,9 +7,10 @@ import torch
 
 from botkit.detectors.gnn.inputs import Layout, views
 from botkit.detectors.gnn.neighbourhoods import Neighbourhoods
-from botkit.detectors.gnn.network import Network, repeatable, tensor
+from botkit.detectors.gnn.network import Network, tensor
 from botkit.detectors.method import Detector, Floats
 from botkit.graphs.graph import Graph
+from botkit.graphs.repeatable import repeatable
 from botkit.streams.features import Features, Matrix
 from botkit.streams.rows import Indices
 

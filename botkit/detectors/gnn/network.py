@@ -1,11 +1,12 @@
 """The network: an encoder for each block (MGDIL Eq. 22), rounds of messages, and a classifier (Eq. 25)."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any, Self
 
 import msgspec
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file, save_file
@@ -25,21 +26,21 @@ def tensor(values: NDArray[Any]) -> Tensor:
     return torch.from_numpy(values).to(_DEVICE)
 
 
-@contextmanager
-def repeatable(seed: int = 0) -> Iterator[None]:
-    """One thread, since the order of sums depends on their number, and training magnifies the difference."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.random.fork_rng():
-            torch.manual_seed(seed)
-            yield
-    finally:
-        torch.set_num_threads(threads)
+def _dropped(states: Tensor, share: float, rng: np.random.Generator) -> Tensor:
+    """Dropout. torch's own draws a float for each value, which took an eighth of the training time."""
+    draws = rng.bit_generator.random_raw((states.numel() + 3) // 4).view(np.uint16)[: states.numel()]
+    return states * tensor((draws >= int(share * 2**16)) * np.float32(1 / (1 - share))).view_as(states)
+
+
+class _FromFewColumns(nn.Linear):
+    """With its weights laid out the other way, the gradient of a narrow layer takes an eighth of the time."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return torch.addmm(self.bias, input, self.weight.T.contiguous()) if self.training else super().forward(input)
 
 
 def _perceptron(inputs: int, hidden: int, outputs: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(inputs, hidden), nn.LeakyReLU(), nn.Linear(hidden, outputs))
+    return nn.Sequential(_FromFewColumns(inputs, hidden), nn.LeakyReLU(inplace=True), nn.Linear(hidden, outputs))
 
 
 class Network(nn.Module):
@@ -56,21 +57,20 @@ class Network(nn.Module):
             else [RelationalTransformer(hidden, channels) for _ in range(settings.layers)]
         )
         self.classifiers = nn.ModuleList(_perceptron(hidden, hidden, 1) for _ in View)
-        self.dropout = nn.Dropout(settings.dropout)
         self.to(_DEVICE)
 
     def encode(self, inputs: Tensor, view: View = View.NEIGHBOURS) -> Tensor:
         """[nodes, sum of widths] -> [nodes, hidden]. A sum of encoders is one layer over their joined outputs."""
         parts = zip(self.encoders, torch.split(inputs, self._widths, dim=1), self._least_views, strict=True)
-        nothing = inputs.new_zeros(len(inputs), self.settings.hidden)
-        return nn.functional.leaky_relu(
-            sum((encoder(part) for encoder, part, least in parts if least <= view), nothing)
-        )
+        encoded = [encoder(part) for encoder, part, least in parts if least <= view]
+        if not encoded:
+            return inputs.new_zeros(len(inputs), self.settings.hidden)
+        return nn.functional.leaky_relu(reduce(Tensor.add_, encoded), inplace=True)
 
     def update(self, layer: int, states: Tensor, hop: Hop) -> Tensor:
         """[hop.nodes, hidden] -> [hop.receivers, hidden]"""
         messages = Messages(hop.receivers, tensor(hop.ends), tensor(hop.channel))
-        updated: Tensor = self.layers[layer % len(self.layers)](self.dropout(states), messages)
+        updated: Tensor = self.layers[layer % len(self.layers)](states, messages)
         return updated
 
     def classify(self, inputs: Tensor, states: Tensor) -> Tensor:
@@ -78,11 +78,11 @@ class Network(nn.Module):
         seen = [self.encode(inputs, View.NO_EDGES), self.encode(inputs, View.STRUCTURE), states]
         return torch.cat([classifier(part) for classifier, part in zip(self.classifiers, seen, strict=True)], dim=1)
 
-    def forward(self, inputs: Tensor, hops: Sequence[Hop]) -> Tensor:
-        """The inputs of the outermost hop's nodes -> [the last hop's receivers, views] logits."""
+    def forward(self, inputs: Tensor, hops: Sequence[Hop], rng: np.random.Generator | None = None) -> Tensor:
+        """The inputs of the outermost hop's nodes -> [the last hop's receivers, views] logits. `rng` drops out."""
         states = self.encode(inputs)
         for layer, hop in enumerate(hops):
-            states = self.update(layer, states, hop)
+            states = self.update(layer, _dropped(states, self.settings.dropout, rng) if rng else states, hop)
         return self.classify(inputs[: len(states)], states)
 
     def save(self, weights: Path) -> None:

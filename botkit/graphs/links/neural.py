@@ -14,6 +14,7 @@ from botkit.graphs.links.candidates import near
 from botkit.graphs.links.lesson import Lesson, lesson_for
 from botkit.graphs.links.topology import Topology
 from botkit.graphs.pairs import Pairs, among, ends_of, paired, pairs_of, random_neighbours
+from botkit.graphs.repeatable import repeatable
 from botkit.graphs.singular import products, unit_rows
 from botkit.streams.features import Matrix
 from botkit.streams.rows import Indices
@@ -42,16 +43,10 @@ class Network(nn.Module):
 
 
 def gnn_pairs(clues: Clues, top: int | None) -> Pairs:
-    lesson, threads = lesson_for(clues), torch.get_num_threads()
-    # Sums then come in one order, and the batches are too small to gain from threads.
-    torch.set_num_threads(1)
-    try:
-        with torch.random.fork_rng([]):
-            torch.manual_seed(clues.seed)
-            network = _trained(lesson, clues.rng("gnn"))
+    lesson = lesson_for(clues)
+    with repeatable(clues.seed):
+        network = _trained(lesson, clues.rng("gnn"))
         left, right = _all_nodes(network, _inputs(lesson, lesson.whole), lesson.whole.undirected)
-    finally:
-        torch.set_num_threads(threads)
     return lesson.best(lambda pairs: products(left, right, *ends_of(pairs)), top)
 
 
