@@ -13,6 +13,7 @@ log = logging.getLogger(__name__)
 # A spreadsheet that splits on semicolons or tabs starts a cell after each, and after a line break, quoted or not.
 # In East Asian locales the full-width signs start a formula too.
 _FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[ "]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
+_SEPARATOR = re.compile(r"[;\t\r\n]")
 _NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?")
 # Spreadsheets keep 15 digits, drop leading zeros, and read 12e3 as a number.
 _DIGITS = re.compile(r"-?[0-9]{12,200}|0[0-9]{1,200}|[0-9]{1,200}[eE][0-9]{1,3}")
@@ -23,6 +24,9 @@ def _cell(value: Cell | None, excel: bool) -> Cell | None:
         return str(value).lower() if isinstance(value, bool) else value
     if excel and _DIGITS.fullmatch(value):
         return f'="{value}"'
+    # Trying _FORMULA at every place of every text takes a fifth of an export's time.
+    if not (_FORMULA.match(value) or _SEPARATOR.search(value)):
+        return value
     return value if _NEGATIVE.fullmatch(value) else _FORMULA.sub("'", value)
 
 
