@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
 EXTRAS := dev,language,gnn,fusion,ray,xgboost
 CPU_TORCH := torch==2.13.0+cpu
 
-.PHONY: demo test lint reference
+.PHONY: demo test lint installs reference benchmark
 
 demo: .venv/.base
 	$(BIN)/botkit demo
@@ -21,6 +21,13 @@ lint: .venv/.dev
 
 reference: .venv/.base
 	$(BIN)/python scripts/reference.py
+
+benchmark: .venv/.dev
+	$(BIN)/python benchmarks $(OPTIONS)
+
+installs: | $(BIN)/python
+	$(PIP) uv
+	UV=$(CURDIR)/$(BIN)/uv PYTHON=$(PYTHON) scripts/installs.sh $(CHECKS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

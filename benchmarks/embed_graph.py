@@ -1,6 +1,6 @@
 """`embed --with graph` against networkx with the node2vec package, at the same settings, one pass each.
 
-python -m venv ../peer && ../peer/bin/pip install node2vec
+python -m venv ../peer && ../peer/bin/pip install node2vec psutil
 python benchmarks/embed_graph.py ../peer/bin/python [ACCOUNTS]
 """
 

@@ -1,6 +1,6 @@
 """The `text` block beside the paper's recipe and sentence-transformers, on the same cleaned posts.
 
-python -m venv ../st && ../st/bin/pip install sentence-transformers
+python -m venv ../st && ../st/bin/pip install sentence-transformers psutil
 python benchmarks/embed_text.py ACCOUNTS.jsonl --peer-python ../st/bin/python [--accounts 60] [--max-posts 20]
 
 Each runs in a process of its own, with an empty cache, and times its encoding apart from its imports and loading.

@@ -81,7 +81,9 @@ def _measured(run: Run, materials: Materials) -> Result:
         import unify_score
 
         (folder := materials.folder / UNIFY_SCORE).mkdir(exist_ok=True)
-        unify_score.fit_models(folder)
+        # Anew, and in another process: `measure` is most exact while this one is small.
+        fit = "import pathlib, sys, unify_score; unify_score.fit_models(pathlib.Path(sys.argv[1]))"
+        _timed(f"cd {{benchmarks}} && {{python}} -c '{fit}' {{folder}}/{UNIFY_SCORE}", materials)
         found = unify_score.compare(run.size, folder)
     else:
         case = CASES[run.case]
