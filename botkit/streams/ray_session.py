@@ -5,7 +5,6 @@ import os
 import secrets
 import signal
 import socket
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,13 +13,14 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from botkit.errors import BotkitError, UsageError
+from botkit.streams.workspaces import workspace
 
 # The cluster that this machine is a node of.
 AUTO = "auto"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _SECONDS_TO_CONNECT = 10
-# A socket's path holds about 104 bytes, and Ray's own part of it takes 78.
-_LONGEST_SCRATCH_PATH = 24
+# Ray's sockets go here, since a socket's path holds only about 104 bytes.
+_SHORT_PATH = Path("/tmp")
 # Ray reads a token once, so every private cluster of this process has the same.
 _TOKEN = secrets.token_hex(32)
 
@@ -84,13 +84,18 @@ def session(address: str | None, cores: int) -> Iterator[None]:
 
         for name in ("ray", "ray.data"):
             stack.enter_context(patch.object(logging.getLogger(name), "handlers", [logging.NullHandler()]))
+        # Whatever its options, Ray prints the news of a lost worker on stdout, among the data.
+        stack.enter_context(patch("ray._private.worker.print_to_stdstream", lambda *_, **__: None))
         options: dict[str, Any] = {"address": address}
         if address is None:
-            scratch = Path(os.environ.get("RAY_TMPDIR") or tempfile.gettempdir())
-            short = len(os.fsencode(scratch)) <= _LONGEST_SCRATCH_PATH
-            folder = stack.enter_context(tempfile.TemporaryDirectory("", "ray-", scratch if short else "/tmp", True))
-            # With a TPU, Ray would ask Google's metadata address about it.
-            options = {"address": "local", "num_cpus": cores, "resources": {"TPU": 0}, "_temp_dir": folder}
+            options = {
+                "address": "local",
+                "num_cpus": cores,
+                # With a TPU, Ray would ask Google's metadata address about it.
+                "resources": {"TPU": 0},
+                "_temp_dir": str(stack.enter_context(workspace(_SHORT_PATH))),
+                "object_spilling_directory": str(stack.enter_context(workspace())),
+            }
         if ray.is_initialized():
             raise UsageError("this program is connected to Ray already. Call ray.shutdown() first")
         stack.callback(ray.shutdown)

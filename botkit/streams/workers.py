@@ -26,9 +26,11 @@ R = TypeVar("R")
 CHUNK_BYTES = 1 << 18
 # Workers start once this process has worked for about as long as they take to start.
 _SECONDS_BEFORE_FORKING = 0.1
+_FORKS_IN_THAT_TIME = 16
 _SECONDS_BEFORE_SPAWNING = 1.5
 _SECONDS_OF_SLOW_INPUT = 0.25
 _ITEMS_PER_WORKER = 2
+_MOST_WORKERS_PER_CORE = 4
 
 
 class Chunk(NamedTuple):
@@ -68,9 +70,10 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], jobs: int | None = N
     logs comes out here, in its turn. The first items are done in this process, so a small input starts no worker.
     Close the generator to stop early.
     """
-    jobs, rest, spent = jobs or available_cores(), iter(items), 0.0
+    jobs = min(jobs or available_cores(), _MOST_WORKERS_PER_CORE * available_cores())
+    rest, spent = iter(items), 0.0
     for item in rest:
-        if jobs > 1 and spent > _SECONDS_BEFORE_FORKING:
+        if jobs > 1 and spent > _SECONDS_BEFORE_FORKING * max(jobs / _FORKS_IN_THAT_TIME, 1):
             from botkit.streams.processes import can_fork
 
             if (fork := can_fork()) or spent > _SECONDS_BEFORE_SPAWNING:

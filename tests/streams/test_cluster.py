@@ -127,8 +127,8 @@ def test_nothing_is_lost_with_a_worker_or_with_a_whole_node(nodes, encoder):
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         assert not Path("spread.npz").exists()
-        _, said = running.communicate(timeout=600)
-    assert running.returncode == 0
+        printed, said = running.communicate(timeout=600)
+    assert (running.returncode, printed) == (0, b"")
     assert set(without_engine_notes(said.decode())) == {
         "botkit embed: warning: a Ray worker was lost, so its work is done again"
     }
