@@ -65,6 +65,7 @@ def judged(model, accounts, scores):
         "AUC, small": pooled(small)["auc"] if min(bots, len(small) - bots) >= FEWEST else None,
         "5%: humans": careful["false_positive_rate"],
         "5%: bots": careful["recall"],
+        "5%: as v2": pooled(score(as_v2, model.under(DEFAULTS)))["false_positive_rate"],
     }
     groups = {"all": scores, "small": small, "with a bio in another script": other_script}
     return figures, {name: humans_flagged(members) for name, members in groups.items()}

@@ -48,5 +48,8 @@ def test_any_humans_give_finite_strengths(seed):
     assert np.isfinite(strength(humans, asked, random.integers(3, size=size))).all()
 
 
-def test_being_unverified_is_no_sign():
+def test_being_verified_weakens_signs_and_being_unverified_is_none():
+    humans = {"verified": [1, 0] * 50, "posts_per_day": range(100)}
+    famous, other = strength(humans, {"verified": [1, 0], "posts_per_day": [500, 500]})
+    assert 0 < famous < other
     assert (strength({"verified": [1, 1, 1, 0]}, {"verified": [0, 1]}) == 0).all()

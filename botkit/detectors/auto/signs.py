@@ -41,6 +41,8 @@ DIRECTIONS = {name: way for sign in SIGNS.values() for name, way in sign.directi
 _SIZE_BANDS = 4
 _HUMANS_PER_BAND = 100
 _RAREST = 0.005
+# Famous people are extreme in every way, and the platform has checked who they are.
+_SAY_IF_VERIFIED = 0.5
 
 
 def _rarity(values: Matrix, of_humans: Matrix, weights: Floats) -> Floats:
@@ -50,7 +52,8 @@ def _rarity(values: Matrix, of_humans: Matrix, weights: Floats) -> Floats:
 
     def surprise(found: Matrix) -> Floats:
         share = (beyond[levels.searchsorted(found)] + beyond[levels.searchsorted(found, "right")]) / 2
-        return -np.log(np.maximum(share, _RAREST))
+        surprising: Floats = -np.log(np.maximum(share, _RAREST))
+        return surprising
 
     rarity: Floats = surprise(values) - np.average(surprise(of_humans), weights=weights)
     return rarity
@@ -60,7 +63,7 @@ def strength_of_signs(lesson: Lesson, humans: Mask, asked: Matrix) -> Floats:
     """In logits. So that being small is no sign, an account is compared with the `humans` of about its size."""
     names, known = lesson.names, lesson.numbers[humans]
     weights = 1 / np.bincount(lesson.source[humans])[lesson.source[humans]]
-    band_of_known, band_of_asked = np.zeros(len(known)), np.zeros(len(asked))
+    band_of_known, band_of_asked = np.zeros(len(known), np.intp), np.zeros(len(asked), np.intp)
     if "followers_count" in names:
         size = names.index("followers_count")
         shares = np.linspace(0, 1, min(_SIZE_BANDS, len(known) // _HUMANS_PER_BAND) + 1)[1:-1]
@@ -68,6 +71,7 @@ def strength_of_signs(lesson: Lesson, humans: Mask, asked: Matrix) -> Floats:
         # A cut at the least size would leave the band below it without humans.
         cuts = cuts[cuts > known[:, size].min()]
         band_of_known, band_of_asked = (np.digitize(rows[:, size], cuts) for rows in (known, asked))
+    verified = asked[:, names.index("verified")] > 0 if "verified" in names else np.zeros(len(asked), bool)
     strength = np.zeros(len(asked))
     for sign in SIGNS.values():
         for name in sorted(sign.directions.keys() & names):
@@ -75,5 +79,6 @@ def strength_of_signs(lesson: Lesson, humans: Mask, asked: Matrix) -> Floats:
             for band in np.unique(band_of_asked):
                 rows, peers = band_of_asked == band, band_of_known == band
                 rarity = _rarity(way * asked[rows, column], way * known[peers, column], weights[peers])
+                rarity[verified[rows] & (rarity > 0)] *= _SAY_IF_VERIFIED
                 strength[rows] += sign.say / len(sign.directions) * rarity
     return strength
