@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from botkit.streams.accounts import Identity, Label
+from botkit.streams.accounts import Identity
 from botkit.streams.rows import LABEL_CODES, Indices, Mask, Objects, objects
 
 # A platform, a label, whether the account is flagged, and its datasets.
-Kind = tuple[str, Label | None, bool, *tuple[str, ...]]
+Kind = tuple[Any, ...]
 
 
 def numbered(values: Iterable[Hashable]) -> Indices:
