@@ -40,7 +40,7 @@ def run(
     hide_by: Annotated[HideBy, Option(help="Hide single edges, or all the edges of some accounts.")] = "edge",
     report: Annotated[Path | None, Option(metavar="FILE", help="Write --validate's figures here, as JSONL.")] = None,
     max_posts: Annotated[
-        int, Option(min=1, max=5000, metavar="N", help="Posts to read per account, for its topics.")
+        int, Option(min=1, max=5000, metavar="N", help="Posts to read for topics, evenly spaced over the history.")
     ] = LabelOptions().max_posts,
     encoder: served.LabelEncoder = None,
     serving: served.ServerOptions,

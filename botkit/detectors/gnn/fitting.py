@@ -60,7 +60,7 @@ def fit_network(task: Task, settings: Settings, layout: Layout) -> Network:
         task.runtime.progress(f"training {settings.method}, steps", None) as advance,
     ):
         network = Network(settings, layout)
-        average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(_AVERAGE_DECAY))
+        average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(_AVERAGE_DECAY))  # type: ignore[no-untyped-call]
         optimizer = torch.optim.AdamW(
             network.parameters(), settings.learning_rate, weight_decay=_WEIGHT_DECAY, fused=True
         )

@@ -68,7 +68,7 @@ def test_other_widths(features, options, width):
         ({"only": ["starred"], "without": ["starred"]}, "leaves nothing"),
         ({"reducer": "tsne"}, "umap, pca and none"),
         ({"dimensions": 0}, "dimensions"),
-        ({"min_dist": float("nan")}, "min_dist"),
+        ({"min_dist": float("nan")}, "--min-dist is out of range"),
         ({"method": "magic"}, "xgboost"),
     ],
 )
