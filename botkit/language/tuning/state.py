@@ -1,5 +1,6 @@
 """Everything that changes during a fit, and so all that a checkpoint holds."""
 
+import zlib
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,6 +24,13 @@ def copy_into(targets: Weights, sources: Weights) -> None:
         target.detach().copy_(sources[name])
 
 
+def _checksum(tensors: Weights) -> Tensor:
+    crc = 0
+    for name, value in sorted(tensors.items()):
+        crc = zlib.crc32(name.encode() + value.cpu().reshape(-1).view(torch.uint8).numpy().tobytes(), crc)
+    return torch.tensor(crc)
+
+
 @dataclass
 class State:
     """The order of batches follows from the seed, and nothing else is random, so no generator is kept."""
@@ -39,10 +47,14 @@ class State:
         notes = msgspec.json.encode({"step": self.step, "history": self.history, "scaler": self.scaler.state_dict()})
         groups = {"weights": self.weights, "best": self.best, **self.optimizer.state_dict()["state"]}
         tensors = {f"{group}/{name}": value.detach() for group in groups for name, value in groups[group].items()}
-        return safetensors.torch.save({**tensors, "notes": torch.tensor(np.frombuffer(notes, np.uint8))})
+        tensors["notes"] = torch.tensor(np.frombuffer(notes, np.uint8))
+        return safetensors.torch.save({**tensors, "checksum": _checksum(tensors)})
 
     def restore(self, checkpoint: bytes) -> None:
         tensors = safetensors.torch.load(checkpoint)
+        # The first release wrote none.
+        if (checksum := tensors.pop("checksum", None)) is not None and checksum != _checksum(tensors):
+            raise safetensors.SafetensorError("a tensor has changed")
         notes: dict[str, Any] = msgspec.json.decode(tensors["notes"].numpy().tobytes())
         self.step, self.history, self.best = notes["step"], notes["history"], under("best/", tensors)
         self.scaler.load_state_dict(notes["scaler"])
