@@ -1,0 +1,60 @@
+import gzip
+import hashlib
+import socket
+import sys
+from contextlib import closing
+from functools import partial
+
+import pytest
+
+from botkit.sources.simulation.corpus import simulate
+from tests.installing import base_install, built
+from tests.language.chat_server import LABELS, chat_server, says
+from tests.reliability import conditions
+from tests.reliability.desk import Desk, lay_out
+from tests.reliability.launcher import Launcher
+from tests.running import jsonl
+from tests.sources.samples import repository, tarred, write
+
+
+@pytest.fixture(scope="session")
+def closed_port():
+    """The address of a port that is ours, and that nothing listens on."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.fixture(scope="session")
+def no_hub(closed_port, tmp_path_factory):
+    return {"HF_ENDPOINT": closed_port, "HF_HOME": str(tmp_path_factory.mktemp("hub")), "no_proxy": "127.0.0.1"}
+
+
+@pytest.fixture(scope="session")
+def without_extras(no_hub, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("base")
+    with closing(Launcher(base_install(folder / "venv", built("wheel", folder)), no_hub)) as launcher:
+        yield launcher
+
+
+def _answer(request):
+    answers = [{"bot_probability": 0.25}, {"topics": ["sport"]}, LABELS]
+    return says(next(answer for answer in answers if all(f"'{key}'" in str(request.body) for key in answer)))
+
+
+@pytest.fixture(scope="session")
+def shared_desk(no_hub, tmp_path_factory):
+    made, archive = tmp_path_factory.mktemp("made"), tarred(repository("gilani-2017", [(1, "bot")] * 20))
+    write(made / "mirror/gilani-2017.tar.gz", archive)
+    write(made / "datasets/accounts.jsonl", jsonl(simulate(100, 1, max_posts=0)))
+    unseen = [account | {"id": f"new{account['id']}"} for account in simulate(40, 2)]
+    write(made / "unseen.jsonl.gz", gzip.compress(jsonl(unseen)))
+    usual = [partial(conditions.published, "gilani-2017", hashlib.sha256(archive).hexdigest())]
+    with closing(Launcher(sys.executable, no_hub)) as launcher, chat_server(_answer) as server:
+        yield Desk(launcher, made, {"made": made, "mirror": made / "mirror", "server": server.url}, usual)
+
+
+@pytest.fixture
+def desk(shared_desk):
+    lay_out()
+    return shared_desk

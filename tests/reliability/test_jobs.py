@@ -1,0 +1,28 @@
+"""The table of jobs keeps up with the commands."""
+
+from importlib import import_module
+from inspect import signature
+
+import pytest
+
+from botkit.cli.app import COMMANDS
+from tests.reliability.jobs import JOBS
+
+# For a command that has the parameter, what one of its rows must have.
+NEEDED = {
+    "output": lambda job: job.after("-o"),
+    "save": lambda job: job.after("--save"),
+    "model": lambda job: job.model,
+    "report": lambda job: job.after("--report"),
+    "no_cache": lambda job: job.cached,
+    "llm": lambda job: job.after("--llm"),
+    "rejects": lambda job: job.input,
+}
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_a_row_for_each_way_that_it_can_fail(command):
+    rows = [job for job in JOBS.values() if job.command == command]
+    assert rows, f"add {command} to tests/reliability/jobs.py"
+    parameters = signature(import_module(f"botkit.cli.{command.replace('-', '_')}").run).parameters
+    assert [name for name, has in NEEDED.items() if name in parameters and not any(map(has, rows))] == []
