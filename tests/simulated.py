@@ -1,8 +1,10 @@
 """Simulated accounts, and training on them through the Python API."""
 
+import random
 from collections import Counter
 
 from botkit.detectors.auto import learner
+from botkit.detectors.split import SplitOptions, split
 from botkit.detectors.training import train
 from botkit.detectors.trials import Plan
 from botkit.features.block import Runtime
@@ -26,3 +28,14 @@ def by_id(records, key="score"):
 
 def tally(records, *keys):
     return Counter(tuple(record.get(key) for key in keys) for record in records)
+
+
+def with_some_bots_edges_uncollected():
+    """Labels are drawn at random, so only the gap tells of them. Others' lists still name those bots."""
+    draw = random.Random(0)
+    accounts = [one | {"dataset": "one", "label": draw.choice(["bot", "human"])} for one in simulate(1000, 1)]
+    for account in accounts:
+        del account["posts"]
+        if account["label"] == "bot" and draw.random() < 0.7:
+            del account["edges"]
+    return list(split(accounts, SplitOptions(ratio=[4, 1, 5])))

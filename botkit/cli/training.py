@@ -79,6 +79,8 @@ def trainer(learner_from: Callable[..., "Learner"]) -> Callable[..., None]:
             from botkit.detectors.trials import Plan
             from botkit.features.reading import read_examples
 
+            if seeds and seed != DEFAULT_SEED:
+                console.log.warning("--seeds takes the place of --seed, so --seed %s is not used", seed)
             plan = Plan(folds, listed(leave_out), _seeds(listed(seeds)) or [seed], context, only_fold)
             policy = Policy(prevalence, max_fpr)
             learner = learner_from(**options)

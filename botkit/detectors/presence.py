@@ -5,17 +5,20 @@ gaps hides that from a tree, and a new account is then judged by how it was coll
 """
 
 import logging
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from botkit.features.post_fields import with_post_field, without_post_field
-from botkit.streams.features import Features
+from botkit.streams.features import BlockRecipe, Features, Recipe
 from botkit.streams.rows import BOT, Indices, Mask
 
 log = logging.getLogger(__name__)
 
 # Between the shares of the two classes that have a field.
 _TOLERATED = 0.05
+_BESIDE = "beside the blocks"
 
 
 def evened(features: Features, *parts: Indices) -> Features:
@@ -25,6 +28,9 @@ def evened(features: Features, *parts: Indices) -> Features:
     """
     learnt, is_bot = np.concatenate(parts), features.rows.label == BOT
     known = {source: features.known(source) for source in features.recipe.sources()}
+    if "edges" in known and _gap(features.rows.has_edges[learnt], is_bot[learnt]) > _TOLERATED:
+        # An account that only others' lists name is in the graph, with half of its edges missing.
+        known["edges"] = known["edges"] & features.rows.has_edges
     sources = {source: has for source, has in known.items() if _is_uneven(source, has[learnt], is_bot[learnt])}
     posting = learnt[known["posts"][learnt]] if "posts" in known else learnt[:0]
     of_posts = {
@@ -46,17 +52,28 @@ def evened(features: Features, *parts: Indices) -> Features:
     return features
 
 
+def evened_beside(
+    features: Features, had: Mask, sources: Sequence[list[str]], *parts: Indices
+) -> tuple[Features, Mask]:
+    """For evidence that is in no block. `had` is [rows, pieces of it], and the result says which each row must lose."""
+    recipes = {**features.recipe.blocks, _BESIDE: BlockRecipe({}, [""] * len(sources), list(sources))}
+    blocks = {**features.blocks, _BESIDE: np.where(had, np.float32(1), np.float32("nan"))}
+    table = evened(replace(features, recipe=Recipe(recipes, features.recipe.provenance), blocks=blocks), *parts)
+    return table.only(features.blocks), had & np.isnan(table.blocks[_BESIDE])
+
+
+def _gap(has: Mask, is_bot: Mask) -> float:
+    return abs(float(has[is_bot].mean() - has[~is_bot].mean())) if is_bot.any() and not is_bot.all() else 0
+
+
 def _is_uneven(field: str, has: Mask, is_bot: Mask) -> bool:
-    if is_bot.all() or not is_bot.any():
-        return False
-    of_bots, of_humans = has[is_bot].mean(), has[~is_bot].mean()
-    if abs(of_bots - of_humans) <= _TOLERATED:
+    if _gap(has, is_bot) <= _TOLERATED:
         return False
     log.info(
         "%s is known for %.0f%% of bots and %.0f%% of humans, so it is learnt from equal shares of them",
         field,
-        100 * of_bots,
-        100 * of_humans,
+        100 * has[is_bot].mean(),
+        100 * has[~is_bot].mean(),
     )
     return True
 

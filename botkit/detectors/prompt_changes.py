@@ -6,16 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from botkit.detectors.method import WhatIf
-from botkit.detectors.presence import evened
+from botkit.detectors.presence import evened_beside
 from botkit.detectors.reasons import always
 from botkit.features.prompt import PROMPT, SEPARATOR
 from botkit.language.blanking import blanked, known_slots, slot_sources
 from botkit.language.prompting import noted_options
 from botkit.language.prompts import Prompter, RenderOptions
-from botkit.streams.features import BlockRecipe, Features, Recipe
+from botkit.streams.features import Features
 from botkit.streams.rows import Indices, objects
-
-_SLOTS = "slots"
 
 
 def prompter_of(features: Features) -> Prompter:
@@ -37,21 +35,18 @@ def evened_prompts(features: Features, *parts: Indices) -> Features:
         for place, sources in enumerate(slot_sources(kind, keys))
     }
     prompts = pieces_of(features, learnt)
-    shown = np.full((len(features), len(slots)), np.nan, np.float32)
+    shown = np.zeros((len(features), len(slots)), bool)
     for row, pieces in zip(learnt, prompts, strict=True):
         known = {number: known_slots(pieces[number], kind) for number, kind in kinds.items()}
-        shown[row, [place in known[number] for number, place in slots]] = 1
-    recipes = {**features.recipe.blocks, _SLOTS: BlockRecipe({}, list(map(str, slots)), list(slots.values()))}
-    blocks = {**features.blocks, _SLOTS: shown}
-    table = evened(replace(features, recipe=Recipe(recipes, features.recipe.provenance), blocks=blocks), *parts)
+        shown[row] = [place in known[number] for number, place in slots]
+    table, lost = evened_beside(features, shown, list(slots.values()), *parts)
 
     texts, places = features.texts[PROMPT].copy(), list(slots)
-    lost = np.isnan(table.blocks[_SLOTS][learnt]) & ~np.isnan(shown[learnt])
-    for row, pieces, columns in zip(learnt, prompts, lost, strict=True):
+    for row, pieces, columns in zip(learnt, prompts, lost[learnt], strict=True):
         for number, place in (places[column] for column in np.flatnonzero(columns)):
             pieces[number] = blanked(pieces[number], kinds[number], [place])
         texts[row] = SEPARATOR.join(pieces)
-    return replace(table.only(features.blocks), texts={PROMPT: texts})
+    return replace(table, texts={PROMPT: texts})
 
 
 def what_ifs(features: Features) -> Iterator[WhatIf]:

@@ -19,7 +19,7 @@ from botkit.features.block import Runtime
 from botkit.graphs.graph import Graph
 from tests.graphs.embedding import embedded, told_by_neighbours
 from tests.running import DATA, botkit, jsonl, needs_data, shell
-from tests.simulated import by_id, corpus
+from tests.simulated import by_id, corpus, with_some_bots_edges_uncollected
 
 METHODS = ["rgcn", "rgt"]
 QUICK = {"hidden": 16, "epochs": 40, "learning_rate": 0.02}
@@ -169,6 +169,11 @@ def test_it_stops_early_and_keeps_the_best_check(monkeypatch):
     weights = Model.load("model").weights
     kept = Network.load(weights, Layout.load(weights)).state_dict()
     assert [all(torch.equal(kept[name], state[name]) for name in kept) for state in states] == [0, 1, 0, 0]
+
+
+def test_whose_edges_were_collected_is_not_evidence():
+    scores = fitted(with_some_bots_edges_uncollected(), blocks=["profile"], epochs=15)
+    assert auc([one for one in scores if one["score"] is not None]) == pytest.approx(0.5, abs=0.12)
 
 
 def test_graphs_that_cannot_be_learnt_from_are_refused():

@@ -9,7 +9,7 @@ from botkit.detectors import tabular
 from botkit.detectors.classifiers import CLASSIFIERS
 from botkit.detectors.method import Method
 from botkit.detectors.split import SplitOptions, split
-from tests.simulated import by_id, corpus, trained
+from tests.simulated import by_id, corpus, trained, with_some_bots_edges_uncollected
 
 
 def auc(scores):
@@ -84,3 +84,9 @@ def test_which_fields_were_collected_is_not_evidence(method, field, lacking):
     scores = trained(list(split(accounts, SplitOptions(ratio=[4, 1, 5]))), method, ["profile"])
     # The gap alone would give .85 or more. What a model makes of the few who have the field is chance, of spread .07.
     assert auc([one for one in scores if one["score"] is not None]) == pytest.approx(0.5, abs=0.15)
+
+
+@pytest.mark.parametrize("method", ["auto", "forest"])
+def test_whose_edges_were_collected_is_not_evidence(method):
+    scores = trained(with_some_bots_edges_uncollected(), method, ["structure"])
+    assert auc([one for one in scores if one["score"] is not None]) == pytest.approx(0.5, abs=0.12)

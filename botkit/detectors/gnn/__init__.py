@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from botkit.detectors.gnn.evening import evened_graph
 from botkit.detectors.gnn.settings import Settings, checked
 from botkit.detectors.method import Detector, Learner, Method, Task
 from botkit.features.block import Runtime
@@ -48,4 +49,4 @@ def load(weights: Path, runtime: Runtime) -> Detector:
     return detector(Network.load(weights, layout), layout)
 
 
-METHOD = Method(fit, load, uses_graph=True, probed=False)
+METHOD = Method(fit, load, uses_graph=True, probed=False, even=evened_graph)

@@ -47,13 +47,7 @@ class Layout(msgspec.Struct, frozen=True):
 
     @classmethod
     def fit(cls, features: Features, train: Indices) -> Self:
-        graph = Graph.of(features)
-        channels = _channels(graph, train)
-        if len(set(features.rows.label[train[graph.known(features.rows)[train]]].tolist())) < 2:
-            raise BotkitError(
-                "edges were collected for the training accounts of one class only, so a GNN would learn that having "
-                "edges gives the label. Collect them for both classes, or use `botkit train`"
-            )
+        channels = _channels(Graph.of(features), train)
         groups = [_group(features, block, train[:_SCALED_ON]) for block in features.blocks]
         return cls([group for group in groups if group.columns], channels)
 
