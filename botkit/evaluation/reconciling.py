@@ -21,7 +21,7 @@ def reconciled(verdicts: Verdicts, labels: Mapping[Identity, Label] | None) -> V
     """`verdicts` are those of all runs. `labels` replace their own."""
     platforms = set(verdicts.platform.tolist()).union(platform for platform, _ in labels or ())
     if "" in platforms and len(platforms) > 1:
-        placing = _Placing(chain(verdicts.identities(), labels or ()))
+        placing = Placing(chain(verdicts.identities(), labels or ()))
         labels = labels and {placing.placed(account): label for account, label in labels.items()}
         verdicts = replace(verdicts, platform=objects([placing.placed(one)[0] for one in verdicts.identities()]))
     verdicts = with_accounts(verdicts)
@@ -44,7 +44,7 @@ def _first_telling(account: Indices, tells: Mask) -> Indices:
     return np.where(first[account] < len(account), first[account], np.arange(len(account)))
 
 
-class _Placing:
+class Placing:
     """Gives an id that has no platform the one platform on which it is known."""
 
     def __init__(self, known: Iterable[Identity]) -> None:

@@ -1,10 +1,11 @@
 """What a report is made from: scores and summaries, told apart line by line."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any, NamedTuple, cast
 
 from botkit.errors import BotkitError
+from botkit.evaluation.reconciling import Placing
 from botkit.language.categories import SUMMARY, has_summary
 from botkit.streams import jsonl
 from botkit.streams.accounts import Account, Identity, Label, check_account, datasets_of, identity
@@ -52,19 +53,15 @@ def records_in(opened: Input, rejects: Rejects | None = None) -> Iterator[Record
 def collect(files: Mapping[str, Iterable[Record]], labels: Labels | None, threshold: float | None) -> Material:
     """`labels` and `threshold` replace the records' own. Of an account, little but its summary is kept."""
     material = Material({}, {})
-    label_of = _finder(labels)
     for file, records in files.items():
         scores: list[Score] = []
         summaries: dict[Identity, Summarised] = {}
         for record in records:
             if _is_score(record):
                 score = cast(Score, record)
-                # A stress test chose whom to disguise by the labels that it had, so those stay.
-                if labels is not None and not condition_of(score):
-                    score = {**score, "label": label_of(score)}
                 scores.append(score if threshold is None else _judged_at(threshold, score))
             elif has_summary(account := cast(Account, record)) and not account.get("synthetic"):
-                summaries[identity(account)] = _summarised(account, label_of(account))
+                summaries[identity(account)] = _summarised(account)
         if not scores and not summaries:
             raise BotkitError(
                 f"{file} holds neither scores nor summaries. "
@@ -73,16 +70,21 @@ def collect(files: Mapping[str, Iterable[Record]], labels: Labels | None, thresh
         if scores:
             material.scores[file] = scores
         material.summaries.update(summaries)
+    if labels is not None:
+        _relabel(material, labels)
     return material
 
 
-def _finder(labels: Labels | None) -> Callable[[Record], Label | None]:
-    """As in `eval`, an id with no platform, on either side, means the one account that has that id."""
-    if labels is None:
-        return lambda record: record.get("label")
-    copies = Counter(name for _, name in labels)
-    by_id = {("", name): label for (_, name), label in labels.items() if copies[name] == 1}
-    return lambda record: labels.get(key := identity(record)) or labels.get(("", record["id"])) or by_id.get(key)
+def _relabel(material: Material, labels: Labels) -> None:
+    placing = Placing(chain(map(identity, chain(*material.scores.values())), material.summaries, labels))
+    label_of = {placing.placed(account): label for account, label in labels.items()}.get
+    for scores in material.scores.values():
+        for row, score in enumerate(scores):
+            # A stress test chose whom to disguise by the labels that it had, so those stay.
+            if not condition_of(score):
+                scores[row] = {**score, "label": label_of(placing.placed(identity(score)))}
+    for account, summarised in material.summaries.items():
+        material.summaries[account] = summarised._replace(label=label_of(placing.placed(account)))
 
 
 def _judged_at(threshold: float, record: Score) -> Score:
@@ -95,7 +97,7 @@ def _judged_at(threshold: float, record: Score) -> Score:
     return changed
 
 
-def _summarised(account: Account, label: Label | None) -> Summarised:
+def _summarised(account: Account) -> Summarised:
     summary: Mapping[str, Any] = account["summary"]
     categories = frozenset((dimension, category) for dimension in SUMMARY for category in summary.get(dimension, ()))
-    return Summarised(label, datasets_of(account), categories, summary.get("model", ""))
+    return Summarised(account.get("label"), datasets_of(account), categories, summary.get("model", ""))
