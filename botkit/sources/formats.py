@@ -70,7 +70,8 @@ def read(source: Source, pack: Pack[T]) -> Generator[T, None, None]:
     for line, written in islice(records, _RECORDS_TRIED):
         if (record := as_object(line, written, source)) is None:
             continue
-        tried.append((line, written))
+        # A whole document may be large, and is not parsed again. A line is kept as it was written.
+        tried.append((line, written if isinstance(written, bytes) else record))
         for json_reader in json_readers:
             if forced or json_reader.recognises(record):
                 yield from converted(json_reader, chain(tried, records), source, pack, source.jobs)

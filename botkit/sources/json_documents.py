@@ -63,24 +63,26 @@ class Documents:
         opening = _OPENING.match(self._text, self._at)
         if self._at < self._no_run_before or not opening:
             return []
-        end = self._no_run_before = min(self._at + _RUN_LENGTH, len(self._text))
-        for _ in range(_CUTS_TRIED):
-            end = self._text.rfind(opening[0], self._at + 1, end)
-            if end < 0 or (run := self._text[self._at : end].rstrip(" \t\r\n")).endswith(","):
-                break
-        else:
-            return []
-        if end < 0:
-            return []
+        self._no_run_before = min(self._at + _RUN_LENGTH, len(self._text))
+        run = self._cut_at(opening[0], self._no_run_before)
         array = b"[%b]" % run[:-1].encode()
         try:
             records = list(map(bytearray, _split(array)))
         except (msgspec.DecodeError, RecursionError):
             return []
         lines = _lines_of(records, array, self._line) if b"\n" in array else repeat(self._line)
-        self._move_to(end)
-        self._no_run_before = 0
+        if records:
+            self._move_to(self._at + len(run))
+            self._no_run_before = 0
         return list(zip(lines, records, strict=False))
+
+    def _cut_at(self, opening: str, end: int) -> str:
+        """The text up to one of the last commas that have `opening` after them, or none."""
+        for _ in range(_CUTS_TRIED):
+            end = max(self._text.rfind(opening, self._at, end), self._at)
+            if (run := self._text[self._at : end].rstrip(" \t\r\n")).endswith(","):
+                return run
+        return ""
 
     def _peek(self) -> str:
         while True:

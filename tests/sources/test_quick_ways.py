@@ -19,7 +19,7 @@ from botkit.sources.reader import ReadOptions
 from botkit.sources.tables import table
 from botkit.sources.tables.columns import column
 from botkit.sources.unify import unified_lines
-from botkit.streams import workers
+from botkit.streams import processes, workers
 from botkit.streams.rejects import Rejects
 from tests.running import botkit, jsonl
 from tests.sources.samples import POSTED, twarc, v1_tweet, v1_user, v2_tweet, v2_user, without, write
@@ -149,8 +149,12 @@ FILES = {
 }
 
 
-@pytest.mark.parametrize("name", FILES)
-def test_workers_change_nothing(caplog, monkeypatch, name):
+@pytest.mark.parametrize(
+    ("name", "fork"), [*((name, True) for name in FILES), ("array.json", False), ("posts.csv", False)]
+)
+def test_workers_change_nothing(caplog, monkeypatch, name, fork):
+    if not fork:
+        monkeypatch.setattr(processes, "can_fork", lambda: False)
     paths = [write(name, FILES[name])]
     monkeypatch.setattr(table, "_BATCH_ROWS", 10)
     alone = [outcome(caplog, paths, lenient=lenient) for lenient in (True, False)]
