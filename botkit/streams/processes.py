@@ -42,7 +42,7 @@ class _Fork:
     def __init__(self, work: Callable[[Any], Any]) -> None:
         (asked, ask), (hear, say), parent = os.pipe(), os.pipe(), os.getpid()
         self._pid = os.fork()
-        self._status: int | None = None
+        self._ended = False
         if not self._pid:
             try:
                 # The parent's garbage may hold its files, and collecting would copy every page.
@@ -55,13 +55,15 @@ class _Fork:
         self.stdin, self.stdout = os.fdopen(ask, "wb"), os.fdopen(hear, "rb")
 
     def kill(self) -> None:
-        if self._status is None:
-            os.kill(self._pid, signal.SIGKILL)
+        if not self._ended:
+            with suppress(ProcessLookupError):
+                os.kill(self._pid, signal.SIGKILL)
 
-    def wait(self) -> int:
-        if self._status is None:
-            self._status = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
-        return self._status
+    def wait(self) -> None:
+        # Under a launcher that ignores SIGCHLD, the system has already cleared the process away.
+        with suppress(ChildProcessError):
+            os.waitpid(self._pid, 0)
+        self._ended = True
 
 
 class Worker:
