@@ -50,9 +50,9 @@ def encode(record: object) -> bytes:
     try:
         return _encode(record)
     except UnicodeEncodeError:
-        return json.dumps(msgspec.to_builtins(record), ensure_ascii=False, separators=(",", ":")).encode(
-            errors="replace"
-        )
+        # Half an emoji becomes "?". It is encoded again because json writes Infinity, which is not JSON.
+        spelt = json.dumps(msgspec.to_builtins(record), ensure_ascii=False)
+        return _encode(LENIENT.decode(spelt.encode(errors="replace").decode()))
 
 
 def check_depth(value: object) -> None:
