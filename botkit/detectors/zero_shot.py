@@ -12,6 +12,7 @@ import numpy as np
 from botkit.detectors.verdicts import Verdicts
 from botkit.errors import BotkitError
 from botkit.features import prompt
+from botkit.language.hopeless import unless_hopeless
 from botkit.language.ordered import Job, in_order
 from botkit.language.prompting import prompted
 from botkit.language.prompts import RenderOptions
@@ -40,13 +41,11 @@ _SCHEMA = {
     "additionalProperties": False,
 }
 _THRESHOLD = 0.5
-# When this many questions fail before any succeeds, going on only costs money.
-_HOPELESS = 20
 
 
 class _Answer(NamedTuple):
     probability: float | None
-    failure: str = ""
+    error: str = ""
 
 
 def _probability(reply: Reply) -> float:
@@ -95,12 +94,10 @@ def score_zero_shot(
 
         questions = map(planned, prompted(wanted, prompts, jobs))
         with closing(in_order(questions, server.concurrency, abandon=True)) as answers:
-            for account, answer in answers:
-                if answer and answer.failure:
-                    failures[answer.failure] += 1
-                answered += bool(answer and not answer.failure)
-                if not answered and failures.total() == _HOPELESS:
-                    break
+            for account, answer in unless_hopeless(answers):
+                if answer and answer.error:
+                    failures[answer.error] += 1
+                answered += bool(answer and not answer.error)
                 yield _verdict(account, answer, name or f"zero-shot {llm}", llm)
     if failures and not answered:
         raise BotkitError(

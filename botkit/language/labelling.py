@@ -9,10 +9,11 @@ from typing import Annotated, Literal, NamedTuple, Protocol
 
 import msgspec
 
-from botkit.errors import BotkitError, UsageError
+from botkit.errors import UsageError
 from botkit.language import served_labels
 from botkit.language.categories import Labels, Task
 from botkit.language.excerpts import sample_posts
+from botkit.language.hopeless import unless_hopeless
 from botkit.language.ordered import Job, in_order
 from botkit.language.pretrained import Pretrained, locate
 from botkit.language.replies import InvalidReplyError, UnansweredError
@@ -27,8 +28,6 @@ from botkit.streams.workers import available_cores
 log = logging.getLogger(__name__)
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-# When this many accounts fail before any succeeds, the model cannot do the task, and going on only costs money.
-_HOPELESS = 20
 
 
 class LabelOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -106,7 +105,7 @@ class Labelling:
             workers = self.server.concurrency if self._served and self.server else self.jobs or available_cores()
             done = in_order(map(plan, accounts), workers, abandon=self._served)
             with closing(done):
-                yield from _unless_hopeless((account, known or new) for (account, known), new in done)
+                yield from unless_hopeless((account, known or new) for (account, known), new in done)
 
     def estimate(self, accounts: Iterable[Account], wanted: Callable[[Account], bool]) -> Estimate:
         """What `label` would ask of a server, leaving out what the cache holds. Nothing is contacted."""
@@ -174,14 +173,3 @@ def _work_out(labeller: Labeller, posts: Sequence[str], results: ResultCache, ke
         return Outcome(len(posts), error=str(error))
     results.put(key, jsonl.encode(labels))
     return Outcome(len(posts), labels)
-
-
-def _unless_hopeless(done: Iterable[tuple[Account, Outcome | None]]) -> Iterator[tuple[Account, Outcome | None]]:
-    failures, succeeded = 0, False
-    for account, outcome in done:
-        if outcome and not succeeded:
-            succeeded = bool(outcome.labels)
-            failures += not succeeded
-            if failures == _HOPELESS:
-                raise BotkitError(f"the first {failures} accounts all failed ({outcome.error}). Try another --llm")
-        yield account, outcome

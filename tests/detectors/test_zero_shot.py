@@ -40,10 +40,17 @@ def test_an_unusable_answer_is_no_score():
     assert all("no valid reply" in one["warnings"][0] for one in scores[1:])
 
 
-@pytest.mark.parametrize(("answer", "message"), [(says("bot"), "questions failed"), (refuses(401), "refused the key")])
-def test_a_run_without_answers_fails(answer, message):
+@pytest.mark.parametrize(
+    ("answer", "accounts", "message"),
+    [
+        (says("bot"), 30, "first 20 accounts"),
+        (says("bot"), 5, "questions failed"),
+        (refuses(401), 30, "refused the key"),
+    ],
+)
+def test_a_run_without_answers_fails(answer, accounts, message):
     with chat_server(lambda _: answer) as server, pytest.raises(BotkitError, match=message):
-        list(score_zero_shot(corpus(30), Server(server.url), "m"))
+        list(score_zero_shot(corpus(accounts), Server(server.url), "m"))
 
 
 @pytest.mark.parametrize("options", ["--zero-shot --llm m", "--model m --input meta"])
