@@ -11,7 +11,7 @@ from botkit.streams import jsonl
 from botkit.streams.bulk import flawless
 from botkit.streams.inputs import Input
 from botkit.streams.rejects import Rejects
-from botkit.streams.workers import CHUNK_BYTES, Chunk, chunks, in_parallel
+from botkit.streams.workers import Chunk, chunks
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -61,18 +61,6 @@ def chunks_of(inputs: Iterable[Input], size: int) -> Iterator[Chunk]:
     for opened in inputs:
         jsonl.check_start(opened)
         yield from chunks(opened, size)
-
-
-def map_records(
-    inputs: Iterable[Input],
-    check: Callable[[Any], T],
-    work: Callable[[list[T]], R],
-    rejects: Rejects | None = None,
-    jobs: int | None = None,
-    size: int = CHUNK_BYTES,
-) -> Generator[R, None, None]:
-    """`work`'s result for each chunk that has records. Workers parse and `check` them, so both must pickle."""
-    return map_chunks(chunks_of(inputs, size), check, work, rejects or Rejects(), partial(in_parallel, jobs=jobs))
 
 
 def map_chunks(

@@ -1,6 +1,6 @@
 """Uses every core: an ordered map in worker processes, and the chunks of lines that it usually maps over.
 
-For a botkit stream, `stages.map_records` joins the two, and reports bad lines as `jsonl.read_records` does.
+For a botkit stream, `stages.map_chunks` joins the two, and reports bad lines as `jsonl.read_records` does.
 """
 
 import io
