@@ -1,14 +1,13 @@
 """The rows of a CSV or TSV text, each with its line number and as it was written."""
 
 import csv
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import IO, Any
 
 from msgspec import Struct
 
-from botkit.errors import BotkitError, MalformedError
-from botkit.sources.reader import Piece, Source
+from botkit.errors import BotkitError
 from botkit.streams import limits
 
 
@@ -21,10 +20,6 @@ class Row(Struct, gc=False):
 def lines_of(text: IO[str]) -> Iterator[str]:
     """`text` is opened with newline="", as the csv module asks."""
     return iter(partial(text.readline, limits.RECORD_BYTES + 1), "")
-
-
-def rows(name: str, text: IO[str], delimiter: str = ",") -> Iterator[Row]:
-    return rows_in(name, lines_of(text), delimiter=delimiter)
 
 
 def rows_in(name: str, lines: Iterable[str], **dialect: Any) -> Iterator[Row]:
@@ -57,18 +52,3 @@ def rows_in(name: str, lines: Iterable[str], **dialect: Any) -> Iterator[Row]:
             yield Row(line + 1, [], "".join(held))
             line, size = line + len(held), 0
             held.clear()
-
-
-def converted(source: Source, found: Iterable[Row], convert: Callable[[Row], Iterable[Piece]]) -> Iterator[Piece]:
-    """The pieces of each row. A row is used whole, or rejected."""
-    for row in found:
-        try:
-            yield from tuple(convert(row))
-        except MalformedError as error:
-            source.rejects.add(f"{source.name}, line {row.line}", error, row.written.encode())
-
-
-def by_column(header: list[str], cells: list[str]) -> dict[str, str]:
-    if len(cells) != len(header):
-        raise MalformedError(f"the row has {len(cells)} cells, and the header {len(header)}")
-    return dict(zip(header, cells, strict=True))

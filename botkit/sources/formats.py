@@ -4,7 +4,6 @@ from collections.abc import Generator
 from functools import cache
 from importlib import import_module
 from itertools import chain, islice
-from types import ModuleType
 from typing import Any, TypeVar
 
 from botkit.sources.converting import converted
@@ -48,10 +47,6 @@ def _reader(name: str) -> FileReader | JsonReader:
     return reader
 
 
-def _table() -> ModuleType:
-    return import_module(f"botkit.sources.readers.{TABLE}")
-
-
 def read(source: Source, pack: Pack[T]) -> Generator[T, None, None]:
     """What `pack` makes of the file's pieces, in their order."""
     forced = None if source.role else source.options.format
@@ -62,7 +57,9 @@ def read(source: Source, pack: Pack[T]) -> Generator[T, None, None]:
             return
     json_readers = [reader for reader in readers if isinstance(reader, JsonReader)]
     if not looks_like_json(source.input) and not (forced and json_readers):
-        yield from _table().read_file(source, pack)
+        from botkit.sources.readers.table import read_file
+
+        yield from read_file(source, pack)
         return
     records = written_records(source)
     tried: list[Numbered] = []
@@ -81,7 +78,9 @@ def read(source: Source, pack: Pack[T]) -> Generator[T, None, None]:
         json_reader, items = wrapped
         yield from converted(json_reader, ((tried[0][0], item) for item in items), source, pack, jobs=1)
         return
-    yield from _table().read_json(as_objects(chain(tried, records), source), source, pack)
+    from botkit.sources.readers.table import read_json
+
+    yield from read_json(as_objects(chain(tried, records), source), source, pack)
 
 
 def _wrapped(document: dict[str, Any], readers: list[JsonReader]) -> tuple[JsonReader, list[Any]] | None:

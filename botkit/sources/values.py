@@ -8,14 +8,13 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 
 from botkit.errors import MalformedError
-from botkit.streams.accounts import Label, Post, Profile
+from botkit.streams.accounts import LARGEST_COUNT, Label, Post, Profile, misfit
 from botkit.streams.times import spell
 
 T = TypeVar("T")
 
-_LARGEST_COUNT = 10**15
 # Platforms report a count that they hide, or have lost track of, as negative.
-Count = Annotated[int, msgspec.Meta(le=_LARGEST_COUNT)]
+Count = Annotated[int, msgspec.Meta(le=LARGEST_COUNT)]
 
 # Twice as quick as sifting a dict, which counts: it is done for every profile read.
 ProfileFields: Any = msgspec.defstruct(
@@ -46,7 +45,7 @@ def shaped(record: object, shape: type[T], what: str) -> T:
     try:
         return msgspec.convert(record, shape, strict=False)
     except (msgspec.ValidationError, UnicodeEncodeError) as error:
-        raise changed_layout(what, str(error).replace("`$.", "`").replace(" - at ", " at ")) from None
+        raise changed_layout(what, misfit(error)) from None
 
 
 def profile_of(fields: Any) -> Profile:
@@ -86,7 +85,7 @@ def count(value: object, field: str) -> int | None:
     """None for a negative count."""
     if isinstance(value, str) and len(value) < 18 and re.fullmatch(r"-?[0-9]+", value):
         value = int(value)
-    if type(value) is not int or value > _LARGEST_COUNT:
+    if type(value) is not int or value > LARGEST_COUNT:
         raise unreadable(field, value, "a count")
     return value if value >= 0 else None
 

@@ -18,7 +18,8 @@ Label = Literal["bot", "human"]
 Part = Literal["train", "val", "test"]
 PostKind = Literal["original", "reply", "quote", "repost"]
 Id = Annotated[str, msgspec.Meta(min_length=1)]
-Count = Annotated[int, msgspec.Meta(ge=0, le=10**15)]
+LARGEST_COUNT = 10**15
+Count = Annotated[int, msgspec.Meta(ge=0, le=LARGEST_COUNT)]
 Identity = tuple[str, str]
 
 
@@ -135,12 +136,17 @@ def value_at(record: Mapping[str, Any], path: str) -> Any:
     return value
 
 
+def misfit(error: Exception) -> str:
+    """msgspec's message, with the field's path as users write it."""
+    return str(error).replace("`$.", "`").replace(" - at ", " at ")
+
+
 def conforming(record: Any, shape: type[T], remedy: str) -> T:
     """`record` itself, the user's own fields included, once it is known to have the shape."""
     try:
         msgspec.convert(record, shape)
     except (msgspec.ValidationError, UnicodeEncodeError) as error:
-        raise MalformedError(f"{str(error).replace('`$.', '`').replace(' - at ', ' at ')}; {remedy}") from None
+        raise MalformedError(f"{misfit(error)}; {remedy}") from None
     return cast(T, record)
 
 

@@ -1,12 +1,12 @@
 """cresci-2015 and cresci-2017: a folder or archive per group of accounts, whose name is the label."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from msgspec import Struct
 
-from botkit.errors import BotkitError
+from botkit.errors import BotkitError, MalformedError
 from botkit.sources import delimited, tweets, twitter_users, values
 from botkit.sources.catalogue import dataset_in
 from botkit.sources.pieces import add_entities_from_text, edge_pieces, post_piece, reposted_handle
@@ -68,24 +68,31 @@ def _read(source: Source) -> Iterator[Piece]:
     if file != "users":
         source.origin.lists.add("posts" if file == "tweets" else "edges")
     # The published tweets hold a few bytes that are not UTF-8.
-    rows = delimited.rows(source.name, io.TextIOWrapper(source.input.stream, "utf-8-sig", "replace", newline=""))
+    text = io.TextIOWrapper(source.input.stream, "utf-8-sig", "replace", newline="")
+    rows = delimited.rows_in(source.name, delimited.lines_of(text))
     header = next(rows, delimited.Row(0, [], "")).cells
-
-    def convert(row: delimited.Row) -> Iterable[Piece]:
-        if file == "tweets" and not dict(zip(header, row.cells, strict=False)).get("user_id"):
-            # The published tweets of genuine_accounts have one such row.
-            source.origin.left_out["post(s) without an author"] += 1
-            return []
+    for row in rows:
         # `get` gives None for an empty cell, and any other cell as it is.
-        cells = delimited.by_column(header, list(map(_EMPTY.get, row.cells, row.cells)))
-        if file == "users":
-            return [_user(cells, label)]
-        if file == "tweets":
-            return [_tweet(cells)]
-        start, end = (values.account_id(cells.get(column), column) for column in ("source_id", "target_id"))
-        return edge_pieces(start, "follows", end, PLATFORM)
+        cells = dict(zip(header, map(_EMPTY.get, row.cells, row.cells), strict=False))
+        try:
+            if file == "tweets" and not cells.get("user_id"):
+                # The published tweets of genuine_accounts have one such row.
+                source.origin.left_out["post(s) without an author"] += 1
+            elif len(row.cells) != len(header):
+                raise MalformedError(f"the row has {len(row.cells)} cells, and the header {len(header)}")
+            else:
+                yield from _pieces(file, cells, label)
+        except MalformedError as error:
+            source.rejects.add(f"{source.name}, line {row.line}", error, row.written.encode())
 
-    yield from delimited.converted(source, rows, convert)
+
+def _pieces(file: str, cells: dict[str, Any], label: Label) -> Sequence[Piece]:
+    if file == "users":
+        return [_user(cells, label)]
+    if file == "tweets":
+        return [_tweet(cells)]
+    start, end = (values.account_id(cells.get(column), column) for column in ("source_id", "target_id"))
+    return edge_pieces(start, "follows", end, PLATFORM)
 
 
 def _user(cells: dict[str, Any], label: Label) -> Piece:

@@ -8,7 +8,7 @@ from unicodedata import normalize
 from botkit.errors import MalformedError
 from botkit.sources import values
 from botkit.sources.tables import columnwise
-from botkit.sources.tables.cells import SPREADSHEET_ERRORS, Cell, is_blank
+from botkit.sources.tables.cells import NULLS, SPREADSHEET_ERRORS, Cell, is_blank
 from botkit.sources.tables.conventions import AmbiguousError, Convention
 
 
@@ -25,7 +25,7 @@ _PLAIN = re.compile(rf"{_WHOLE}(\.\d+)?", re.ASCII)
 _MULTIPLES = {"k": 10**3, "m": 10**6, "万": 10**4, "亿": 10**8}
 # Codes, not amounts: 007, a telephone number, an id too long for a float, and 12e345 as base 36 has it.
 _CODE = re.compile(r"0\d.*|\+.*|\d{16,}|\d+[eE]\d+")
-_NO_NUMBER = SPREADSHEET_ERRORS | {"", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "inf", "-inf"}
+_NO_NUMBER = SPREADSHEET_ERRORS | NULLS | {"", "N/A", "n/a", "inf", "-inf"}
 _BOOLEANS = {"true": True, "false": False}
 
 
