@@ -92,9 +92,8 @@ def _votes(lesson: Lesson, asked: Matrix, member: Member, seat: _Seat) -> Floats
         forest = RandomForestClassifier(**shared, max_samples=0.4, monotonic_cst=directions)
     else:
         forest = ExtraTreesClassifier(**shared, max_features=0.3)
-    votes: Floats = forest.fit(lesson.numbers[seat.rows][:, chosen], is_bot, weights).predict_proba(asked[:, chosen])[
-        :, 1
-    ]
+    forest.fit(lesson.numbers[seat.rows][:, chosen], is_bot, weights)
+    votes: Floats = forest.predict_proba(asked[:, chosen])[:, 1]
     return votes
 
 
