@@ -265,6 +265,9 @@ def test_score_redoes_completion_and_never_synthesis(server, monkeypatch):
     assert len(list(score(whole, model))) == 240 and len(server.requests) == asked
     with pytest.raises(BotkitError, match="not completed as the model's were"):
         list(score(embed(ACCOUNTS, build_blocks({"structure": {}}, runtime)), model))
+    stressed = ("stress", "--model", "model", "--noise", 0.1)
+    assert "--base-url" in botkit(*stressed, stdin=ACCOUNTS, status=2).stderr
+    assert botkit(*stressed, "--base-url", server.url, stdin=ACCOUNTS).records and len(server.requests) > asked
 
 
 def test_a_model_that_learnt_without_inferred_edges_ignores_them():

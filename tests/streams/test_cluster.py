@@ -3,6 +3,7 @@
 import io
 import ipaddress
 import os
+import pickle
 import signal
 import socket
 import subprocess
@@ -15,7 +16,9 @@ import numpy as np
 import psutil
 import pytest
 
+from botkit.errors import BotkitError
 from botkit.sources.simulation.corpus import simulate
+from botkit.streams import cluster
 from tests.language.tuning import tiny
 from tests.running import ROOT, botkit, jsonl, started
 from tests.streams.watching import all_end, eventually
@@ -161,6 +164,13 @@ def test_a_private_cluster_keeps_to_itself_and_ends_with_its_command(monkeypatch
     assert all_end(family)
     [scratch] = {part.partition("=")[2] for part in commands if part.startswith("--temp_dir=")}
     assert not Path(scratch).exists()
+
+
+def test_a_node_with_another_botkit_is_refused(monkeypatch):
+    monkeypatch.setattr(cluster, "use_one_thread", lambda: None)
+    actor = cluster._Actor(pickle.dumps(hex), "0.0")
+    with pytest.raises(BotkitError, match=r"on the Ray node .* Install the same version"):
+        actor._do(pickle.dumps(1))
 
 
 @pytest.mark.parametrize("command", ["summarize", "embed", "score"])

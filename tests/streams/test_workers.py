@@ -4,6 +4,7 @@ import gzip
 import io
 import logging
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -19,6 +20,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from botkit.detectors.score_lines import LineScorer
 from botkit.errors import BotkitError
 from botkit.sources.simulation.corpus import simulate
 from botkit.streams import jsonl as lines
@@ -150,6 +152,15 @@ def test_bad_input_fails_as_in_one_process(spoil, said, written):
     assert said in notes
     assert output.splitlines()[-1].startswith(b'{"botkit_error"')
     assert written in (None, output.count(b"\n") - 1)
+
+
+def test_a_worker_refuses_another_model_in_the_same_folder():
+    shutil.copytree(MODEL, "model")
+    asked = LineScorer("model")._asked
+    shutil.rmtree("model")
+    shutil.copytree(MODEL.with_name("svm"), "model")
+    with pytest.raises(BotkitError, match="not the one that this run began with"):
+        asked.work()
 
 
 def test_the_one_account_with_edges_may_be_the_last_and_spell_them_oddly():
