@@ -16,7 +16,7 @@ from botkit.detectors.newcomers import newcomers
 from botkit.detectors.policy import EVEN, Humans, Policy, at_prevalence
 from botkit.detectors.ranges import load_ranges
 from botkit.detectors.reasons import reasons
-from botkit.detectors.verdicts import Verdicts
+from botkit.detectors.verdicts import ScoredBatch
 from botkit.features.block import Runtime
 from botkit.streams.features import Features, Recipe
 from botkit.streams.inputs import DAMAGE, PathLike
@@ -114,10 +114,10 @@ class Model:
 
     def verdicts(
         self, features: Features, chosen: Indices, run: Run, evidence: Evidence, explain: bool = False, name: str = ""
-    ) -> Verdicts:
+    ) -> ScoredBatch:
         """The scores of some rows. `name` takes the place of the method's."""
         if not len(chosen):
-            return Verdicts(features.rows.take(chosen), dict)
+            return ScoredBatch(features.rows.take(chosen), dict)
         part, manifest = features.take(chosen), self.manifest
         grounds, grounds_of = evidence.judge(part)
         too_new = newcomers(part) & (not manifest.knows_newcomers)
@@ -155,7 +155,7 @@ class Model:
 
         own: dict[str, list[Any]] = {"score": np.where(np.isnan(scores), np.array(None), scores).tolist()}
         own |= {"reasons": [explained.get(row, []) for row in range(len(chosen))]} if explain else {}
-        return Verdicts(part.rows, ending, [state.tolist() for state in states], own)
+        return ScoredBatch(part.rows, ending, [state.tolist() for state in states], own)
 
 
 def _warnings(manifest: Manifest, grounds: Grounds, platform: str, too_new: bool, strange: bool) -> list[str]:

@@ -12,7 +12,7 @@ from botkit.detectors.evidence import Evidence
 from botkit.detectors.method import method_named
 from botkit.detectors.model import Manifest, Model
 from botkit.detectors.upstream import with_kept_upstream
-from botkit.detectors.verdicts import Verdicts
+from botkit.detectors.verdicts import ScoredBatch
 from botkit.errors import BotkitError
 from botkit.features.block import Block, Runtime
 from botkit.features.blocks import build_blocks
@@ -50,7 +50,7 @@ class Scorer:
         self._counts: Counter[str | None] = Counter()
         self._platforms: set[str] = set()
 
-    def verdicts(self, model: Model, features: Features) -> Verdicts:
+    def verdicts(self, model: Model, features: Features) -> ScoredBatch:
         rows, run = features.rows, Run(seed=model.manifest.seed)
         chosen = np.flatnonzero((self._context | ~rows.context) & ~rows.synthetic)
         verdicts = model.verdicts(features, chosen, run, self._evidence, self._explain, self._name or "")

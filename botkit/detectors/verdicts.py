@@ -37,7 +37,7 @@ class _Pattern:
         return b"{%s%s}\n" % (b",".join(pairs), b"%.0s" * len(rest))
 
 
-class Verdicts(Iterable[Score]):
+class ScoredBatch(Iterable[Score]):
     """For each row, the fields passed on from its account, then `ending(platform, *the row's states)`.
 
     `own` has, in the order of an ending's keys, the values that replace the ending's in each row.

@@ -1,7 +1,7 @@
 """What `eval` keeps of each score, in columns, so that a million of them are judged at numpy's speed."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, Self
@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from botkit.streams.accounts import Identity
+from botkit.streams.columns import Columns
 from botkit.streams.rows import LABEL_CODES, Indices, Mask, Objects, objects
 
 # A platform, a label, whether the account is flagged, and its datasets.
@@ -38,9 +38,7 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Verdicts:
-    id: Objects
-    platform: Objects
+class Verdicts(Columns):
     # The same number wherever the account appears, once `reconciling.with_accounts` has seen all the runs.
     account: Indices
     label: NDArray[np.int8]
@@ -64,18 +62,3 @@ class Verdicts:
             flagged=np.array([kind[2] for kind in kinds], bool)[rows],
             left_out=objects([left_out]).repeat(len(rows)),
         )
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        if len(parts) == 1:
-            return parts[0]
-        return cls(**{key: np.concatenate([getattr(part, key) for part in parts]) for key in vars(parts[0])})
-
-    def __len__(self) -> int:
-        return len(self.id)
-
-    def take(self, chosen: Indices | Mask | slice) -> Self:
-        return type(self)(**{key: column[chosen] for key, column in vars(self).items()})
-
-    def identities(self) -> Iterable[Identity]:
-        return zip(self.platform.tolist(), self.id.tolist(), strict=True)

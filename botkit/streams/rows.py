@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from botkit.errors import BotkitError
 from botkit.streams.accounts import Account, Identity
+from botkit.streams.columns import Columns
 
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
@@ -45,11 +46,9 @@ def identity_hashes(identities: Iterable[Identity], salt: str) -> NDArray[np.uin
 
 
 @dataclass(frozen=True)
-class Rows:
-    """One array per field. An unknown string is empty, and an unknown label or fold is -1."""
+class Rows(Columns):
+    """An unknown string is empty, and an unknown label or fold is -1."""
 
-    id: Objects
-    platform: Objects
     handle: Objects
     dataset: Objects
     domain: Objects
@@ -80,19 +79,6 @@ class Rows:
             "has_edges": np.array(["edges" in one for one in accounts], bool),
         }
         return cls(**columns)
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        return cls(**{key: np.concatenate([getattr(part, key) for part in parts]) for key in vars(parts[0])})
-
-    def __len__(self) -> int:
-        return len(self.id)
-
-    def take(self, chosen: Indices | Mask) -> Self:
-        return type(self)(**{key: column[chosen] for key, column in vars(self).items()})
-
-    def identities(self) -> Iterable[Identity]:
-        return zip(self.platform, self.id, strict=True)
 
     def dataset_names(self) -> list[str]:
         return sorted(set(self.dataset).union(*set(self.also_in)) - {""})

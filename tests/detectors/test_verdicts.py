@@ -4,7 +4,7 @@ from random import Random
 
 import numpy as np
 
-from botkit.detectors.verdicts import Verdicts
+from botkit.detectors.verdicts import ScoredBatch
 from botkit.features.block import Runtime
 from botkit.features.blocks import build_blocks
 from botkit.features.embed import embed
@@ -31,7 +31,7 @@ def verdicts_on(texts):
     def ending(platform, flagged):
         return {"score": None, "warnings": [f"5% of {platform}"], **({"seen": True} if flagged else {})}
 
-    return accounts, flagged, scores, Verdicts(Rows.of(accounts), ending, [flagged], {"score": scores})
+    return accounts, flagged, scores, ScoredBatch(Rows.of(accounts), ending, [flagged], {"score": scores})
 
 
 def test_each_record_has_its_own_accounts_fields_and_shares_no_list():
@@ -48,7 +48,7 @@ def test_the_lines_are_those_of_the_records():
     *_, verdicts = verdicts_on(odd_texts(500))
     assert verdicts.encoded() == b"".join(jsonl.encode(record) + b"\n" for record in verdicts)
     assert len(list(map(json.loads, verdicts.encoded().splitlines()))) == 500
-    assert Verdicts(Rows.of([]), dict).encoded() == b""
+    assert ScoredBatch(Rows.of([]), dict).encoded() == b""
 
 
 def test_the_columns_that_a_detector_is_spared_hide_no_source_and_have_few_values():

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from typing import IO, Literal
 
 from botkit.errors import BotkitError
+from botkit.evaluation.export.attached import AttachedScores
 from botkit.evaluation.export.graphml import write_graphml
 from botkit.evaluation.export.network import network_of
 from botkit.evaluation.export.spreadsheet import write_accounts, write_edges
 from botkit.evaluation.export.table import Table
-from botkit.evaluation.export.verdicts import Verdicts
 from botkit.features.reading import Examples
 from botkit.streams.scores import Score
 
@@ -32,9 +32,9 @@ def export(
     """`outside` keeps the edges to accounts that are not in the input. `excel` suits a CSV to Excel and not to code."""
     with tempfile.TemporaryFile() as spool:
         table = Table(None if to == "edges" else spool)
-        verdicts = Verdicts(scores or ())
-        network = network_of(examples, table, verdicts, with_edges=to != "csv", outside=outside)
-        verdicts.report()
+        attached = AttachedScores(scores or ())
+        network = network_of(examples, table, attached, with_edges=to != "csv", outside=outside)
+        attached.report()
         if to != "csv" and not len(network.edges.type):
             problem = "there is no edge between the accounts of the input"
             if to == "edges":

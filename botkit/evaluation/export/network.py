@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from botkit.errors import BotkitError
+from botkit.evaluation.export.attached import AttachedScores
 from botkit.evaluation.export.table import Cell, Table
-from botkit.evaluation.export.verdicts import Verdicts
 from botkit.features.reading import Examples
 from botkit.graphs.edges import EdgeCollector
 from botkit.streams.accounts import Identity, identity
@@ -35,13 +35,15 @@ class Network(NamedTuple):
             yield from zip(*self.edges.ends[:, part].tolist(), self.edges.type[part].tolist(), strict=True)
 
 
-def network_of(examples: Examples, table: Table, verdicts: Verdicts, *, with_edges: bool, outside: bool) -> Network:
+def network_of(
+    examples: Examples, table: Table, attached: AttachedScores, *, with_edges: bool, outside: bool
+) -> Network:
     collector = EdgeCollector()
     identities: list[Identity] = []
     scores: list[Cell | None] = []
 
     def add(record: Any) -> None:
-        table.add(record, verdict := verdicts.of(record))
+        table.add(record, verdict := attached.of(record))
         if with_edges:
             collector.add([record])
             identities.append(identity(record))

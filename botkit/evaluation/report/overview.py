@@ -16,7 +16,7 @@ _BY_VERDICT = {NO_VERDICT: charts.GREY, NOT_FLAGGED: charts.BLUE, FLAGGED: chart
 _BY_LABEL = {"Labelled human": charts.BLUE, "Labelled bot": charts.ORANGE, "No label": charts.GREY}
 
 
-class Tally(NamedTuple):
+class Occurrences(NamedTuple):
     text: str
     accounts: int
     flagged: int
@@ -33,9 +33,9 @@ class Overview(NamedTuple):
     # Had every account with a verdict been a person.
     false_alarms: float | None
     histogram: charts.Figure
-    reasons: list[Tally]
-    warnings: list[Tally]
-    platform_labels: list[Tally]
+    reasons: list[Occurrences]
+    warnings: list[Occurrences]
+    platform_labels: list[Occurrences]
 
 
 def overview(method: Method) -> Overview:
@@ -63,11 +63,11 @@ def overview(method: Method) -> Overview:
     )
 
 
-def _commonest(texts: Iterable[Collection[str]], flagged: list[bool]) -> list[Tally]:
+def _commonest(texts: Iterable[Collection[str]], flagged: list[bool]) -> list[Occurrences]:
     pairs = Counter(
         (text, is_flagged) for own, is_flagged in zip(texts, flagged, strict=True) if own for text in set(own)
     )
-    tallies = {Tally(text, pairs[text, True] + pairs[text, False], pairs[text, True]) for text, _ in pairs}
+    tallies = {Occurrences(text, pairs[text, True] + pairs[text, False], pairs[text, True]) for text, _ in pairs}
     return sorted(tallies, key=lambda tally: (-tally.accounts, tally.text))[:_COMMONEST]
 
 

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 _ATTACHED = ("score", "prediction", "threshold", "method", "model", "seen", "evidence", "warnings", "reasons")
 
 
-class Verdicts:
+class AttachedScores:
     def __init__(self, scores: Iterable[Score]) -> None:
         # Encoded, a million of them take a fifth of the memory.
         self._by_account: dict[Identity, bytes] = {}
