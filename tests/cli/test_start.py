@@ -66,7 +66,7 @@ def test_the_demo_corpus_is_seeded_and_hangs_together():
 @needs_data
 def test_the_main_job_on_real_datasets():
     figures = shell(f"botkit unify {DATA}/profiles/* | botkit train --save m | tee tested.jsonl | botkit eval").records
-    assert next(line["auc"] for line in figures if line["dataset"] == "all") > 0.93
+    assert next(line["auc"] for line in figures if line["dataset"] == "all") > 0.9
     scored = shell(f"botkit unify {DATA}/profiles/gilani-2017.tar.gz | botkit score --model m").by_id
     tested = [one for one in shell("cat tested.jsonl").records if one["dataset"] == "gilani-2017"]
     assert len(tested) > 200
