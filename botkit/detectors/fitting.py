@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from botkit import __version__
 from botkit.detectors.calibration import DECIMALS, Calibration, best_threshold
 from botkit.detectors.evidence import has_evidence, measure_reliance
 from botkit.detectors.familiar import save_familiar
@@ -26,7 +27,7 @@ from botkit.streams.model_folder import sealed
 from botkit.streams.rows import BOT, HUMAN, UNKNOWN, Indices, Rows
 from botkit.streams.seen import save_seen
 
-_LIBRARIES = ("botkit", "numpy", "scikit-learn", "catboost")
+_LIBRARIES = ("numpy", "scikit-learn", "catboost")
 
 
 def fit_model(
@@ -90,7 +91,7 @@ def fit_model(
         knows_newcomers=knows_newcomers(table, learnt),
         edges_inside=features.edges_inside if method.reads_graph(features.recipe) else 0,
         notes=list(learner.notes),
-        versions={name: version(name) for name in _LIBRARIES},
+        versions={"botkit": __version__} | {name: version(name) for name in _LIBRARIES},
     )
     described = msgspec.to_builtins(manifest)
     del described["fingerprint"]
