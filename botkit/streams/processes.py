@@ -127,7 +127,9 @@ def _serve(work: Callable[[Any], Any], requests: IO[bytes], replies: IO[bytes], 
     # The next command must see its input end when the parent ends, and no library may print into it.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     use_one_thread()
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    # On Windows a launcher may stand between the two. There the worker ends when its requests do.
+    if sys.platform != "win32":
+        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     while True:
         _send(answer(work, pickle.load(requests)), replies)
 

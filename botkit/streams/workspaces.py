@@ -1,9 +1,9 @@
 """Hidden folders for unfinished work. A killed run cannot remove its own, so the next run in that place does."""
 
-import fcntl
 import os
 import platform
 import shutil
+import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
@@ -16,28 +16,26 @@ _SUFFIX = ".partial"
 
 
 @contextmanager
-def _opened(folder: Path) -> Iterator[int]:
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
+def locked(folder: Path, wait: bool = True) -> Iterator[bool]:
+    """Whether the lock is held, as it cannot be on Windows and some disks. It is let go however the process ends."""
+    with ExitStack() as stack:
+        held = False
+        if sys.platform != "win32":
+            import fcntl
 
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keeps other runs waiting, on a disk that has locks. The system lets go however the process ends."""
-    with _opened(folder) as descriptor:
-        with suppress(OSError):
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
+            descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+            stack.callback(os.close, descriptor)
+            with suppress(OSError):
+                fcntl.flock(descriptor, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+                held = True
+        yield held
 
 
 def _remove_abandoned(parent: Path) -> None:
     for folder in parent.glob(f"{_PREFIX}*{_SUFFIX}"):
-        with suppress(OSError), _opened(folder) as descriptor:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            shutil.rmtree(folder)
+        with suppress(OSError), locked(folder, wait=False) as held:
+            if held:
+                shutil.rmtree(folder)
 
 
 @contextmanager
