@@ -43,12 +43,20 @@ class WordModel:
         return np.fromiter(map(known.__getitem__, asked), np.float64, len(asked))
 
 
+def _tellingness(of_bots: Indices, of_humans: Indices, words: int) -> Floats:
+    """Grows with the log ratio of a word's shares of the two classes' words, as naive Bayes would weigh it."""
+    bots, humans = (np.bincount(used, minlength=words) + 1 for used in (of_bots, of_humans))
+    scale: Floats = 2 * np.sqrt(np.abs(np.log(bots / bots.sum() * humans.sum() / humans)))
+    return scale
+
+
 def fit_words(
-    texts: Objects, is_bot: Mask, folds: Indices | None = None, weights: Floats | None = None
+    texts: Objects, is_bot: Mask, folds: Indices | None = None, weights: Floats | None = None, *, sharp: bool = False
 ) -> tuple[NDArray[np.float32], Floats] | None:
     """The weight of each bucket, and each text's logit from a model that never saw its fold; None for too few texts.
 
-    A classifier trained on in-sample logits would trust them far more than they deserve.
+    A classifier trained on in-sample logits would trust them far more than they deserve. `sharp` gives more room
+    to the words that one class favours, which pays where new accounts come from the same source.
     """
     from scipy.sparse import csr_matrix
     from sklearn.linear_model import LogisticRegression
@@ -70,7 +78,10 @@ def fit_words(
             return np.zeros(len(used))
         balanced = shares[chosen] * (classes.mean() / classes)[labels[chosen].astype(int)]
         model = LogisticRegression(C=room, solver="liblinear", dual=True, tol=0.01, random_state=0, max_iter=300)
-        found: Floats = model.fit(matrix[chosen], labels[chosen], balanced).coef_[0]
+        part, of_bots = matrix[chosen], labels[chosen]
+        scale = _tellingness(part[of_bots].indices, part[~of_bots].indices, len(used)) if sharp else np.ones(len(used))
+        part.data *= scale[part.indices]
+        found: Floats = model.fit(part, of_bots, balanced).coef_[0] * scale
         return found
 
     fold_of = ranks_within(labels.astype(np.intp)) % _FOLDS if folds is None else folds[known]

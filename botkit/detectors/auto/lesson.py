@@ -118,7 +118,7 @@ def lesson_of(task: Task) -> Lesson:
     random, weights, words = np.random.default_rng(task.seed), even_weights(source, is_bot), {}
     columns = _completed(columns, random)
     for name, origin in (pair for block in part.recipe.blocks.values() for pair in block.texts.items()):
-        if fitted := fit_words(texts(part, name), is_bot, fold, weights):
+        if fitted := fit_words(texts(part, name), is_bot, fold, weights, sharp=not spans):
             logits = _filled(fitted[1].astype(np.float32), random)
             centre = round(float(np.average(logits, weights=weights)), 6)
             words[name] = Words(fitted[0], centre, logits - np.float32(centre), frozenset([origin]))
