@@ -81,10 +81,11 @@ def test_one_stray_account_does_not_move_the_threshold(strays, expected, weight)
     assert best_threshold(scores, scores > 0.1, np.full(len(scores), weight))[0] == expected
 
 
-def test_a_training_text_s_logit_comes_from_a_model_that_never_saw_it():
+@pytest.mark.parametrize("sharp", [False, True])
+def test_a_training_text_s_logit_comes_from_a_model_that_never_saw_it(sharp):
     texts = np.array([f"word{number}" for number in range(100)], object)
     is_bot = np.arange(100) % 2 == 0
-    weights, held_out = fit_words(texts, is_bot)
+    weights, held_out = fit_words(texts, is_bot, sharp=sharp)
     assert not held_out.any()
     assert ((word_logits(texts, weights) > 0) == is_bot).all()
     assert np.isnan(word_logits(np.array([None], object), weights)).all()
