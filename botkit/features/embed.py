@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -30,7 +30,7 @@ class _Part(NamedTuple):
     table: Features
     # Each provenance that differs from the one before, with the first account that has it.
     noted: list[tuple[str, dict[str, Any]]]
-    # The accounts as nodes, where a graph is wanted.
+    # The accounts as nodes, where a graph is wanted and any of them lists edges.
     links: list[Account]
 
 
@@ -39,15 +39,20 @@ def embed(accounts: Iterable[Account], blocks: Mapping[str, Block], *, with_edge
     needs_graph = any(block.from_graph for block in blocks.values())
     collector = EdgeCollector() if with_edges or needs_graph else None
     provenance: dict[str, Any] = {}
-    parts = []
+    parts: list[Features] = []
+    collected = 0
     with closing(_parts(accounts, blocks, bool(collector))) as made:
         for table, noted, links in made:
             _note_provenance(noted, provenance)
             parts.append(table)
-            if collector:
-                collector.add(links)
+            if collector and links:
+                collector.add(chain(_bare_nodes(parts[collected:-1]), links))
+                collected = len(parts)
     if not parts:
         raise BotkitError("there are no accounts in the input")
+    # Most streams have no edges, and then their accounts need no numbers.
+    if collector and collected:
+        collector.add(_bare_nodes(parts[collected:]))
     rows = Rows.joined([part.rows for part in parts])
     edges = collector.edges() if collector else None
     if collector:
@@ -99,12 +104,17 @@ def _parts_here(blocks: Mapping[str, Block], linked: bool, accounts: Iterable[Ac
     for batch in _prepared(accounts, blocks):
         runs = groupby(batch, lambda account: account.get("provenance"))
         noted = [(next(alike)["id"], provenance) for provenance, alike in runs if provenance]
-        links = list(map(_as_node, batch)) if linked else []
+        has_edges = linked and any("edges" in account or "inferred_edges" in account for account in batch)
+        links = list(map(_as_node, batch)) if has_edges else []
         yield _Part(replace(_table(batch, blocks), recipe=Recipe({})), noted, links)
 
 
 def _as_node(account: Mapping[str, Any]) -> Account:
     return cast(Account, {key: account[key] for key in _LINK_KEYS if key in account})
+
+
+def _bare_nodes(parts: Iterable[Features]) -> Iterator[Account]:
+    return ({"id": name, "platform": platform} for part in parts for platform, name in part.rows.identities())
 
 
 def _prepared(

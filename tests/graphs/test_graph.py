@@ -1,6 +1,7 @@
 import numpy as np
 
 from botkit.graphs.graph import Graph
+from botkit.streams.batches import ACCOUNTS as BATCH
 from tests.graphs.embedding import embedded
 
 ACCOUNTS = [
@@ -25,3 +26,10 @@ def test_views_of_one_graph():
     assert pairs(graph.observed().directed(["replies"])) == [[0, 1]]
     assert pairs(graph.subgraph(np.array([1, 3, 0])).directed()) == [[2, 0]]
     assert graph.touched().tolist() == [True, True, True, False]
+
+
+def test_edges_reach_accounts_in_batches_that_have_none():
+    accounts = [{"id": str(row)} for row in range(4 * BATCH)]
+    first, teller, last = 5, 2 * BATCH + 1, 4 * BATCH - 1
+    accounts[teller]["edges"] = {"follows": [str(first), str(last)]}
+    assert embedded(accounts).edges.ends.tolist() == [[teller, teller], [first, last]]
