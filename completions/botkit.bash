@@ -65,8 +65,8 @@ _botkit() {
         "stress -"*) _botkit_offer "--output --model --noise --camouflage --without --only --seed --name --context --base-url --api-key-env --concurrency --requests-per-minute --timeout --jobs --rejects --quiet --debug --help"; return ;;
         "eval -"*) _botkit_offer "--output --labels --threshold --prevalence --by --paired --table --seed --rejects --quiet --debug --help"; return ;;
         "report -"*) _botkit_offer "--output --labels --model --threshold --title --max-rows --seed --rejects --quiet --debug --help"; return ;;
-        "export -"*) _botkit_offer "--output --to --scores --outside --excel --rejects --quiet --debug --help"; return ;;
-        "inspect -"*) _botkit_offer "--output --table --rejects --quiet --debug --help"; return ;;
+        "export -"*) _botkit_offer "--output --to --scores --outside --excel --jobs --rejects --quiet --debug --help"; return ;;
+        "inspect -"*) _botkit_offer "--output --table --jobs --rejects --quiet --debug --help"; return ;;
         "demo -"*) _botkit_offer "--output --accounts --emit --max-posts --seed --jobs --quiet --debug --help"; return ;;
     esac
     case "$command $previous" in

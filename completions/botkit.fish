@@ -333,11 +333,13 @@ complete -c botkit -n '__botkit_after "export *"' -l to -x -a '(__botkit_offer g
 complete -c botkit -n '__botkit_after "export *"' -l scores -r
 complete -c botkit -n '__botkit_after "export *"' -l outside
 complete -c botkit -n '__botkit_after "export *"' -l excel
+complete -c botkit -n '__botkit_after "export *"' -l jobs -r
 complete -c botkit -n '__botkit_after "export *"' -l rejects -r
 complete -c botkit -n '__botkit_after "export *"' -l quiet
 complete -c botkit -n '__botkit_after "export *"' -l debug
 complete -c botkit -n '__botkit_after "inspect *"' -l output -r
 complete -c botkit -n '__botkit_after "inspect *"' -l table
+complete -c botkit -n '__botkit_after "inspect *"' -l jobs -r
 complete -c botkit -n '__botkit_after "inspect *"' -l rejects -r
 complete -c botkit -n '__botkit_after "inspect *"' -l quiet
 complete -c botkit -n '__botkit_after "inspect *"' -l debug

@@ -7,10 +7,11 @@ from typing import Annotated, Literal
 from typer import Option
 
 from botkit.cli import console
-from botkit.cli.options import Inputs, Output, RejectsFile
+from botkit.cli.options import Inputs, Jobs, Output, RejectsFile
 from botkit.cli.pipes import connect
+from botkit.cli.runtime import seldom_collect_garbage, use_one_blas_thread
 from botkit.errors import UsageError
-from botkit.streams.accounts import accounts_in
+from botkit.streams.account_stream import AccountStream
 from botkit.streams.inputs import open_inputs
 from botkit.streams.scores import is_scores, read_scores
 
@@ -25,6 +26,7 @@ def run(
     scores: Annotated[list[Path] | None, Option(metavar="FILE", help="Attach these scores. - is stdin.")] = None,
     outside: Annotated[bool, Option("--outside", help="Keep edges with accounts that are not in the input.")] = False,
     excel: Annotated[bool, Option("--excel", help="Mark a CSV so that Excel keeps long ids and every script.")] = False,
+    jobs: Jobs = None,
     rejects: RejectsFile = None,
 ) -> None:
     """Write accounts, edges and scores for Gephi, networkx or a spreadsheet.
@@ -41,6 +43,8 @@ def run(
             raise UsageError(f"{'--outside' if to == 'csv' else '--excel'} does not apply to --to {to}. Leave it out")
         if Path("-") in scores and Path("-") in (inputs or [Path("-")]):
             raise UsageError("the accounts and the scores cannot both come from stdin. Name a file of accounts")
+        use_one_blas_thread()
+        seldom_collect_garbage()
 
         from botkit.evaluation.export import export
         from botkit.features.reading import examples_in
@@ -49,9 +53,9 @@ def run(
         first = next(opened)
         # A score is a record with an id, so a table of scores needs no accounts.
         examples = (
-            accounts_in(chain([first], opened), pipes.rejects)
+            AccountStream(chain([first], opened), pipes.rejects)
             if to == "csv" and is_scores(first)
             else examples_in(chain([first], opened), len(inputs), pipes.rejects)
         )
         attached = console.counted(read_scores(scores, pipes.rejects), "reading scores") if scores else None
-        export(examples, to, pipes.output, scores=attached, outside=outside, excel=excel)
+        export(examples, to, pipes.output, scores=attached, outside=outside, excel=excel, jobs=jobs)

@@ -4,15 +4,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from botkit.cli.columns import aligned
-from botkit.cli.options import Inputs, Output, RejectsFile, Table
+from botkit.cli.options import Inputs, Jobs, Output, RejectsFile, Table
 from botkit.cli.pipes import connect
+from botkit.cli.runtime import seldom_collect_garbage, use_one_blas_thread
 from botkit.streams.jsonl import write_records
 from botkit.streams.printable import printable
 
 _SHARES = ("fields", "relies_on")
 
 
-def run(inputs: Inputs = None, output: Output = None, table: Table = False, rejects: RejectsFile = None) -> None:
+def run(
+    inputs: Inputs = None, output: Output = None, table: Table = False, jobs: Jobs = None, rejects: RejectsFile = None
+) -> None:
     """Describe a stream or a model folder, and flag what would mislead: text on a terminal, else JSON.
 
     \b
@@ -20,9 +23,12 @@ def run(inputs: Inputs = None, output: Output = None, table: Table = False, reje
       botkit inspect model | jq .training
     """
     with connect(inputs, output, rejects) as pipes:
+        use_one_blas_thread()
+        seldom_collect_garbage()
+
         from botkit.evaluation.inspection.describe import inspect
 
-        described = inspect(inputs or [], pipes.rejects)
+        described = inspect(inputs or [], pipes.rejects, jobs=jobs)
         if table or pipes.output.isatty():
             pipes.output.write("".join(f"{printable(line)}\n" for line in _lines(described)).encode(errors="replace"))
         else:

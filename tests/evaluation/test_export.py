@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from botkit.evaluation.export import export
 from tests.running import botkit, jsonl
+from tests.streams.test_workers import alone, eager, stream
 
 LONG_ID = "816000000000000001"
 ACCOUNTS = [
@@ -123,6 +124,26 @@ def test_any_text_gives_well_formed_graphml(text):
     [(source, target, relation)] = graph.edges(data="relation")
     assert source == target == relation == graph.nodes[source]["name"]
     assert source == text or any((char < " " and char not in "\t\r\n") or char in "\ufffe\uffff" for char in text)
+
+
+@pytest.mark.parametrize(("to", "start"), [("csv", "fork"), ("edges", "fork"), ("graphml", "spawn")])
+def test_the_same_bytes_and_notes_at_any_jobs(to, start):
+    Path("scores.jsonl").write_bytes(jsonl([{"id": name, "score": 0.5} for name in ("late", "absent")]))
+    late = {"id": "late", "extra": {"risk": "=1"}, "edges": {"follows": ["far"]}}
+    stdin = stream() + b"{oops\n" + jsonl([late])
+    command = ("export", "--to", to, "--scores", "scores.jsonl", "--rejects", "rejects")
+    command += ("--excel",) if to == "csv" else ("--outside",)
+    _, output, notes = expected = alone(*command, stdin=stdin)
+    assert eager(start, *command, stdin=stdin) == expected
+    assert b"0.5" in next(line for line in output.splitlines() if line.startswith((b"late,", b'<node id="late"')))
+    assert "1 scores are of accounts that are not in the input" in notes
+
+
+def test_a_column_of_several_types_keeps_each():
+    accounts = [
+        {"id": str(row), "extra": {"mixed": value}} for row, value in enumerate([True, 1, 0.0, "-1", "-x", None])
+    ]
+    assert [row["extra.mixed"] for row in table(exported(accounts, "csv"))] == ["true", "1", "0.0", "-1", "'-x", ""]
 
 
 def test_one_id_on_two_platforms_is_two_nodes():

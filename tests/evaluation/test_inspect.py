@@ -1,11 +1,15 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from botkit.evaluation.inspection.describe import describe_survey, inspect
+from botkit.evaluation.inspection.flags import _separation
 from botkit.evaluation.inspection.survey import survey_accounts
 from tests.running import DATA, botkit, jsonl, needs_data, shell
 from tests.simulated import corpus, trained
+from tests.streams.test_workers import alone, eager, stream
 
 
 def flags(accounts):
@@ -33,6 +37,36 @@ def test_an_account_stream_is_counted():
     assert found["posts"] == {"total": 3, "per_account": {"min": 0, "median": 1.5, "max": 3}}
     assert found["edges"] == {"total": 2, "relations": {"follows": 2}, "isolated_share": pytest.approx(1 / 3, abs=1e-6)}
     assert "profile.followers" in botkit("inspect", "--table", stdin=accounts).stdout.decode()
+
+
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_the_same_description_at_any_jobs(start):
+    stdin = stream() + b"{oops\n" + jsonl([{"id": "late", "extra": {"risk": "high"}}])
+    _, output, _ = expected = alone("inspect", "--rejects", "rejects", stdin=stdin)
+    assert eager(start, "inspect", "--rejects", "rejects", stdin=stdin) == expected
+    assert b"extra.risk" in output
+
+
+def test_edges_reach_accounts_in_batches_that_have_none():
+    accounts = [{"id": str(row)} for row in range(5000)]
+    accounts[2500]["edges"] = {"follows": ["7", "4999", "far"]}
+    assert survey_accounts(accounts).edges.ends.tolist() == [[2500, 2500], [7, 4999]]
+
+
+def test_each_value_of_a_field_stays_with_its_account():
+    values = [None, "four", 10**400, True, [], -2.5] * 1000
+    accounts = [{"id": str(row), "extra": {"odd": value, "never": None}} for row, value in enumerate(values)]
+    ((name, column),) = survey_accounts(accounts).fields.items()
+    found = dict(zip(column.rows.tolist(), column.values.tolist(), strict=True))
+    assert (name, column.is_length) == ("extra.odd", True)
+    assert [found.get(row) for row in range(len(values))] == [None, 4, 1e300, 1, 0, -2.5] * 1000
+
+
+@pytest.mark.parametrize("levels", [1, 2, 10, 10**6])
+def test_separation_agrees_with_scikit_learn(levels):
+    random = np.random.default_rng(levels)
+    values, is_bot = random.integers(levels, size=300).astype(float), random.random(300) < 0.3
+    assert _separation(values, is_bot) == pytest.approx(0.5 + abs(roc_auc_score(is_bot, values) - 0.5))
 
 
 def test_a_fair_corpus_raises_no_flag():

@@ -4,20 +4,18 @@ import io
 import logging
 import tempfile
 from collections.abc import Iterable
-from typing import IO, Literal
+from typing import IO
 
 from botkit.errors import BotkitError
 from botkit.evaluation.export.attached import AttachedScores
 from botkit.evaluation.export.graphml import write_graphml
-from botkit.evaluation.export.network import network_of
+from botkit.evaluation.export.network import Format, network_of
 from botkit.evaluation.export.spreadsheet import write_accounts, write_edges
 from botkit.evaluation.export.table import Table
 from botkit.features.reading import Examples
 from botkit.streams.scores import Score
 
 log = logging.getLogger(__name__)
-
-Format = Literal["graphml", "edges", "csv"]
 
 
 def export(
@@ -28,13 +26,15 @@ def export(
     scores: Iterable[Score] | None = None,
     outside: bool = False,
     excel: bool = False,
+    jobs: int | None = None,
 ) -> None:
-    """`outside` keeps the edges to accounts that are not in the input. `excel` suits a CSV to Excel and not to code."""
+    """`outside` keeps the edges to accounts that are not in the input. `excel` suits a CSV to Excel and not to code.
+
+    `jobs` is the number of cores to use, by default all.
+    """
     with tempfile.TemporaryFile() as spool:
-        table = Table(None if to == "edges" else spool)
-        attached = AttachedScores(scores or ())
-        network = network_of(examples, table, attached, with_edges=to != "csv", outside=outside)
-        attached.report()
+        table = Table(spool, jobs)
+        network = network_of(examples, to, table, AttachedScores(scores or ()), outside=outside, jobs=jobs)
         if to != "csv" and not len(network.edges.type):
             problem = "there is no edge between the accounts of the input"
             if to == "edges":

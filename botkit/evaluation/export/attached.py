@@ -19,7 +19,6 @@ class AttachedScores:
     def __init__(self, scores: Iterable[Score]) -> None:
         # Encoded, a million of them take a fifth of the memory.
         self._by_account: dict[Identity, bytes] = {}
-        self._used: set[Identity] = set()
         for score in scores:
             verdict = jsonl.encode(flattened({key: score.get(key) for key in _ATTACHED}))
             if self._by_account.setdefault(identity(score), verdict) != verdict:
@@ -28,17 +27,19 @@ class AttachedScores:
                     "Keep one method and one run, as with: jq -c 'select(.run.seed == 42)'"
                 )
 
-    def of(self, account: Mapping[str, Any]) -> Row:
+    def key_of(self, account: Mapping[str, Any]) -> Identity | None:
         """A score that names no platform belongs to the account with its id."""
-        for key in (identity(account), ("", account["id"])):
-            if key in self._by_account:
-                self._used.add(key)
-                verdict: Row = jsonl.decode(self._by_account[key])
-                return verdict
-        return {}
+        if self._by_account:
+            for key in (identity(account), ("", account["id"])):
+                if key in self._by_account:
+                    return key
+        return None
 
-    def report(self) -> None:
-        if self._by_account and not self._used:
+    def verdict(self, key: Identity | None) -> Row:
+        return jsonl.decode(self._by_account[key]) if key else {}
+
+    def report(self, used: set[Identity]) -> None:
+        if self._by_account and not used:
             raise BotkitError("none of the scores is of an account in the input. Give the stream that was scored")
-        if unused := len(self._by_account) - len(self._used):
+        if unused := len(self._by_account) - len(used):
             log.warning("%s scores are of accounts that are not in the input, and are left out", f"{unused:,}")

@@ -1,11 +1,14 @@
 """GraphML, written node by node, so that no document tree is held."""
 
 import re
+from contextlib import closing
+from functools import partial
+from itertools import chain
 from typing import IO
 from xml.sax.saxutils import escape
 
 from botkit.evaluation.export.network import Network
-from botkit.evaluation.export.table import Cell, Table
+from botkit.evaluation.export.table import Cell, Row, Table
 from botkit.graphs.edges import INFERRED
 
 _HEAD = """<?xml version="1.0" encoding="UTF-8"?>
@@ -33,6 +36,13 @@ def _type(kinds: set[type]) -> str:
     )
 
 
+def _attributes(keys: dict[str, str], rows: list[Row]) -> list[str]:
+    return [
+        "".join([f'<data key="{keys[key]}">{_xml(value)}</data>' for key, value in row.items() if key != "id"])
+        for row in rows
+    ]
+
+
 def write_graphml(table: Table, network: Network, file: IO[str]) -> None:
     columns = {name: kinds for name, kinds in table.columns().items() if name != "id"}
     keys = {name: f"d{number}" for number, name in enumerate(columns)}
@@ -41,9 +51,9 @@ def write_graphml(table: Table, network: Network, file: IO[str]) -> None:
         file.write(f'<key id="{keys[name]}" for="node" attr.name="{_xml(name)}" attr.type="{_type(kinds)}"/>\n')
     file.write('<graph edgedefault="directed">\n')
     names = list(map(_xml, network.names))
-    for name, row in zip(names, table.rows(), strict=True):
-        data = "".join([f'<data key="{keys[key]}">{_xml(value)}</data>' for key, value in row.items() if key != "id"])
-        file.write(f'<node id="{name}">{data}</node>\n')
+    with closing(table.mapped(partial(_attributes, keys))) as pages:
+        nodes = zip(names, chain.from_iterable(pages), strict=True)
+        file.writelines(f'<node id="{name}">{data}</node>\n' for name, data in nodes)
     relations = [
         f'<data key="relation">{_xml(name)}</data><data key="inferred">{_xml(name.startswith(INFERRED))}</data>'
         for name in network.edges.relations

@@ -2,23 +2,34 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from operator import or_
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from botkit.errors import BotkitError
 from botkit.evaluation.export.attached import AttachedScores
-from botkit.evaluation.export.table import Cell, Table
+from botkit.evaluation.export.table import Cell, Page, Table, flattened, page_of
 from botkit.features.reading import Examples
 from botkit.graphs.edges import EdgeCollector
-from botkit.streams.accounts import Identity, identity
+from botkit.graphs.nodes import as_node
+from botkit.streams.account_stream import can_spread, run_stage
+from botkit.streams.accounts import Account, Identity, identity
+from botkit.streams.batches import batches
+from botkit.streams.chunked import Stage, Work
 from botkit.streams.features import Edges, Features
 from botkit.streams.rows import LABEL_CODES, LISTS, STRINGS
 
 log = logging.getLogger(__name__)
 
+Format = Literal["graphml", "edges", "csv"]
+
 _EDGES_AT_ONCE = 2**16
+# A feature file's rows may have thousands of cells.
+_ROWS_AT_ONCE = 256
 _LABELS = {code: label for label, code in LABEL_CODES.items()}
 
 
@@ -35,30 +46,63 @@ class Network(NamedTuple):
             yield from zip(*self.edges.ends[:, part].tolist(), self.edges.type[part].tolist(), strict=True)
 
 
+class _Part(NamedTuple):
+    """All that is kept of a batch."""
+
+    page: Page | None
+    scores_used: list[Identity]
+    # For each account, where the edges are wanted.
+    nodes: list[Account]
+    scores: list[Cell | None]
+
+
+def _part(attached: AttachedScores, to: Format, records: Sequence[Account]) -> _Part:
+    keys = list(map(attached.key_of, records))
+    verdicts, with_edges = list(map(attached.verdict, keys)), to != "csv"
+    return _Part(
+        page_of(list(map(or_, map(flattened, records), verdicts)), to == "graphml") if to != "edges" else None,
+        list(filter(None, keys)),
+        list(map(as_node, records)) if with_edges else [],
+        [verdict.get("score") for verdict in verdicts] if with_edges else [],
+    )
+
+
+def _parts(work: Work[_Part], records: Iterable[Any], jobs: int | None) -> Generator[_Part, None, None]:
+    if can_spread(records, neural=False, cluster=None):
+        return run_stage(Stage.of(work), records, jobs)
+    return (work(batch) for batch in batches(records, most=_ROWS_AT_ONCE))
+
+
 def network_of(
-    examples: Examples, table: Table, attached: AttachedScores, *, with_edges: bool, outside: bool
+    examples: Examples, to: Format, table: Table, attached: AttachedScores, *, outside: bool, jobs: int | None
 ) -> Network:
-    collector = EdgeCollector()
+    collector, work = EdgeCollector(), partial(_part, attached, to)
     identities: list[Identity] = []
     scores: list[Cell | None] = []
+    used: set[Identity] = set()
 
-    def add(record: Any) -> None:
-        table.add(record, verdict := attached.of(record))
-        if with_edges:
-            collector.add([record])
-            identities.append(identity(record))
-            scores.append(verdict.get("score"))
+    def add(records: Iterable[Any]) -> None:
+        with closing(_parts(work, records, jobs)) as parts:
+            for part in parts:
+                if part.page:
+                    table.add(part.page)
+                used.update(part.scores_used)
+                collector.add(part.nodes)
+                identities.extend(map(identity, part.nodes))
+                scores.extend(part.scores)
 
-    for record in _records(examples) if isinstance(examples, Features) else examples:
-        add(record)
+    add(_records(examples) if isinstance(examples, Features) else examples)
     outsiders = collector.outsiders()
     if outside:
-        for platform, name in outsiders:
-            add({"id": name, "outside": True} | ({"platform": platform} if platform else {}))
+        add(
+            {"id": name, "outside": True} | ({"platform": platform} if platform else {}) for platform, name in outsiders
+        )
     elif outsiders:
         log.info("left out the edges with %s accounts outside the input (--outside keeps them)", f"{len(outsiders):,}")
     edges = examples.edges if isinstance(examples, Features) and examples.edges else collector.edges()
-    return Network(_names(identities), scores, edges)
+    network = Network(_names(identities), scores, edges)
+    attached.report(used)
+    return network
 
 
 def _records(features: Features) -> Iterator[dict[str, Any]]:

@@ -1,48 +1,72 @@
 """CSV tables of accounts and of edges, in which no account's text can become a formula."""
 
 import csv
+import io
 import logging
 import re
-from typing import IO
+from contextlib import closing
+from functools import partial
+from itertools import repeat
+from types import NoneType
+from typing import IO, Any
 
 from botkit.evaluation.export.network import Network
-from botkit.evaluation.export.table import Cell, Table
+from botkit.evaluation.export.table import Cell, Row, Table
 
 log = logging.getLogger(__name__)
 
 # A spreadsheet that splits on semicolons or tabs starts a cell after each, and after a line break, quoted or not.
 # In East Asian locales the full-width signs start a formula too.
-_FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[ "]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
-_SEPARATOR = re.compile(r"[;\t\r\n]")
+_FORMULA = re.compile(r"""[;\t\r\n](?=[ "]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
 _NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?")
 # Spreadsheets keep 15 digits, drop leading zeros, and read 12e3 as a number.
 _DIGITS = re.compile(r"-?[0-9]{12,200}|0[0-9]{1,200}|[0-9]{1,200}[eE][0-9]{1,3}")
+_BOOLEANS = {True: "true", False: "false"}
 
 
 def _cell(value: Cell | None, excel: bool) -> Cell | None:
     if not isinstance(value, str):
-        return str(value).lower() if isinstance(value, bool) else value
+        return _BOOLEANS[value] if isinstance(value, bool) else value
     if excel and _DIGITS.fullmatch(value):
         return f'="{value}"'
-    # Trying _FORMULA at every place of every text takes a fifth of an export's time.
-    if not (_FORMULA.match(value) or _SEPARATOR.search(value)):
+    # A cell starts as a line does.
+    if not _FORMULA.search(line := f"\n{value}") or _NEGATIVE.fullmatch(value):
         return value
-    return value if _NEGATIVE.fullmatch(value) else _FORMULA.sub("'", value)
+    return _FORMULA.sub(r"\g<0>'", line)[1:]
+
+
+def _cells(column: list[Any], excel: bool) -> list[Any]:
+    """`_cell` of each. Most columns need no step of Python for each value."""
+    kinds = set(map(type, column)) - {NoneType}
+    if kinds <= {int, float}:
+        return column
+    if kinds == {bool}:
+        return list(map(_BOOLEANS.get, column))
+    if kinds == {str} and not excel and not _FORMULA.search("\n".join(["", *filter(None, column)])):
+        return column
+    return [_cell(value, excel) for value in column]
+
+
+def _lines(names: list[str], excel: bool, rows: list[Row]) -> tuple[str, bool]:
+    """The rows as CSV, and whether a spreadsheet would change one of their ids."""
+    columns = [_cells(list(map(dict.get, rows, repeat(name))), excel) for name in names]
+    csv.writer(text := io.StringIO()).writerows(zip(*columns, strict=True))
+    return text.getvalue(), any(_DIGITS.fullmatch(str(row["id"])) for row in rows)
 
 
 def write_accounts(table: Table, file: IO[str], excel: bool) -> None:
-    columns, writer, at_risk = list(table.columns()), csv.writer(file), False
-    writer.writerow([_cell(name, excel) for name in columns])
-    for row in table.rows():
-        writer.writerow([_cell(row.get(name), excel) for name in columns])
-        at_risk = at_risk or bool(_DIGITS.fullmatch(str(row["id"])))
+    names, at_risk = list(table.columns()), False
+    csv.writer(file).writerow(_cells(names, excel))
+    with closing(table.mapped(partial(_lines, names, excel))) as pages:
+        for text, risky in pages:
+            file.write(text)
+            at_risk |= risky
     if at_risk and not excel:
         log.info("a spreadsheet would round some of these ids. To open the file in one, add --excel")
 
 
 def write_edges(network: Network, with_scores: bool, file: IO[str], excel: bool) -> None:
-    names = [_cell(name, excel) for name in network.names]
-    relations, scores = [_cell(name, excel) for name in network.edges.relations], network.scores
+    names, relations, scores = _cells(network.names, excel), _cells(network.edges.relations, excel), network.scores
     writer, width = csv.writer(file), 5 if with_scores else 3
     writer.writerow(["source", "target", "relation", "source_score", "target_score"][:width])
     writer.writerows(

@@ -1,10 +1,15 @@
 """Records as flat rows. They wait in a file until every column and its type is known."""
 
-from collections.abc import Iterator, Mapping
-from typing import IO, Any
+from collections.abc import Callable, Generator, Mapping, Sequence
+from functools import partial
+from itertools import chain
+from typing import IO, Any, NamedTuple, TypeVar
 
 from botkit.streams import jsonl
 from botkit.streams.accounts import Profile
+from botkit.streams.workers import in_parallel
+
+R = TypeVar("R")
 
 Cell = str | int | float | bool
 Row = dict[str, Cell]
@@ -13,20 +18,32 @@ _NOT_FLAT = {"posts", "edges", "inferred_edges", "prompt", "provenance"}
 _FIRST = ("id", "platform", "handle", "label", "score", "prediction")
 _PROFILE_ONLY = Profile.__annotations__.keys() - {"handle"}
 _CELLS = (str, int, float, bool)
+_PLAIN = frozenset(_CELLS)
+_FIELDS = frozenset(Profile.__annotations__)
+_NOT_AS_THEY_ARE = {"profile", *_NOT_FLAT, *_PROFILE_ONLY}
 
 
 def flattened(record: Mapping[str, Any]) -> Row:
     """An account or a score. Profile fields keep their names, and others are dotted: `extra.team`, `run.seed`."""
     row: Row = {}
     for key, value in record.items():
-        if key == "profile":
-            for field, part in value.items():
-                _put(row, field if field in Profile.__annotations__ else f"profile.{field}", part)
+        if type(value) in _PLAIN and key not in _NOT_AS_THEY_ARE:
+            row[key] = value
+        elif key == "profile":
+            _put_profile(row, value)
         elif key == "reasons" and isinstance(value, list):
             _put(row, key, [reason.get("text", reason) if isinstance(reason, dict) else reason for reason in value])
         elif key not in _NOT_FLAT:
             _put(row, f"own.{key}" if key in _PROFILE_ONLY else key, value)
     return row
+
+
+def _put_profile(row: Row, profile: Mapping[str, Any]) -> None:
+    if _FIELDS.issuperset(profile) and _PLAIN.issuperset(map(type, profile.values())):
+        row.update(profile)
+        return
+    for field, part in profile.items():
+        _put(row, field if field in _FIELDS else f"profile.{field}", part)
 
 
 def _put(row: Row, name: str, value: Any) -> None:
@@ -39,27 +56,43 @@ def _put(row: Row, name: str, value: Any) -> None:
         row[name] = "; ".join(item if isinstance(item, str) else jsonl.encode(item).decode() for item in value)
 
 
+class Page(NamedTuple):
+    """Some rows, as one line of JSON."""
+
+    line: bytes
+    # In the order of their first use.
+    names: list[str]
+    # Each pair of a column and the type of one of its values, where the format has types.
+    types: set[tuple[str, type]]
+
+
+def page_of(rows: Sequence[Row], typed: bool) -> Page:
+    names, cells = list(chain.from_iterable(rows)), chain.from_iterable(map(dict.values, rows))
+    types = set(zip(names, map(type, cells), strict=True)) if typed else set()
+    return Page(jsonl.encode(rows) + b"\n", list(dict.fromkeys(names)), types)
+
+
+def _on_page(work: Callable[[list[Row]], R], line: bytes) -> R:
+    return work(jsonl.decode(line))
+
+
 class Table:
-    """Without a file to wait in, it keeps nothing."""
+    def __init__(self, spool: IO[bytes], jobs: int | None) -> None:
+        self._spool, self._jobs = spool, jobs
+        self._columns: dict[str, set[type]] = {}
 
-    def __init__(self, spool: IO[bytes] | None) -> None:
-        self._spool = spool
-        self._types: dict[tuple[str, type], None] = {}
-
-    def add(self, record: Mapping[str, Any], verdict: Row) -> None:
-        if self._spool:
-            row = flattened(record) | verdict
-            self._types.update(dict.fromkeys(zip(row, map(type, row.values()), strict=True)))
-            self._spool.write(jsonl.encode(row) + b"\n")
+    def add(self, page: Page) -> None:
+        self._spool.write(page.line)
+        for name in page.names:
+            self._columns.setdefault(name, set())
+        for name, kind in page.types:
+            self._columns[name].add(kind)
 
     def columns(self) -> dict[str, set[type]]:
         """The types of each column's values."""
-        found: dict[str, set[type]] = {name: set() for name in _FIRST}
-        for name, kind in self._types:
-            found.setdefault(name, set()).add(kind)
-        return {name: kinds for name, kinds in found.items() if kinds}
+        return {name: self._columns[name] for name in _FIRST if name in self._columns} | self._columns
 
-    def rows(self) -> Iterator[Row]:
-        if self._spool:
-            self._spool.seek(0)
-            yield from map(jsonl.decode, self._spool)
+    def mapped(self, work: Callable[[list[Row]], R]) -> Generator[R, None, None]:
+        """What `work` makes of the rows of each page, in order."""
+        self._spool.seek(0)
+        return in_parallel(partial(_on_page, work), self._spool, self._jobs)

@@ -18,7 +18,7 @@ from botkit.streams.features import Features, Recipe
 from botkit.streams.inputs import PathLike, open_inputs
 from botkit.streams.model_folder import MANIFEST
 from botkit.streams.rejects import Rejects
-from botkit.streams.rows import BOT, HUMAN, UNKNOWN, Mask, Rows
+from botkit.streams.rows import BOT, HUMAN, UNKNOWN
 from botkit.streams.scores import Score, is_scores, scores_in
 
 Description = dict[str, Any]
@@ -26,8 +26,11 @@ Description = dict[str, Any]
 _FEW_VALIDATED = 100
 
 
-def inspect(paths: Sequence[PathLike], rejects: Rejects | None = None) -> Description:
-    """Describe a model folder, a feature file, or files of accounts or of scores; stdin when none is named."""
+def inspect(paths: Sequence[PathLike], rejects: Rejects | None = None, *, jobs: int | None = None) -> Description:
+    """Describe a model folder, a feature file, or files of accounts or of scores; stdin when none is named.
+
+    `jobs` is the number of cores that read accounts, by default all.
+    """
     if folders := [Path(path) for path in paths if Path(path).is_dir()]:
         if len(paths) > 1 or not (folders[0] / MANIFEST).exists():
             raise UsageError(
@@ -42,11 +45,10 @@ def inspect(paths: Sequence[PathLike], rejects: Rejects | None = None) -> Descri
     examples = examples_in(inputs, len(paths), rejects)
     if isinstance(examples, Features):
         return {"kind": "features", **_recipe(examples.recipe), **describe_survey(survey_features(examples))}
-    return {"kind": "accounts", **describe_survey(survey_accounts(examples))}
+    return {"kind": "accounts", **describe_survey(survey_accounts(examples, jobs))}
 
 
-def _counts(rows: Rows, chosen: Mask) -> dict[str, int]:
-    labels = Counter(rows.label[chosen].tolist())
+def _counts(labels: Counter[int]) -> dict[str, int]:
     return {"accounts": labels.total(), "bots": labels[BOT], "humans": labels[HUMAN], "unlabelled": labels[UNKNOWN]}
 
 
@@ -61,17 +63,20 @@ def _recipe(recipe: Recipe) -> Description:
 
 def describe_survey(survey: Survey) -> Description:
     rows = survey.rows
-    by_dataset: defaultdict[str, list[int]] = defaultdict(list)
-    for row, (own, others) in enumerate(zip(rows.dataset, rows.also_in, strict=True)):
+    by_dataset: defaultdict[str, Counter[int]] = defaultdict(Counter)
+    by_split: defaultdict[str, Counter[int]] = defaultdict(Counter)
+    alike = Counter(zip(rows.dataset, rows.also_in, rows.split, rows.label.tolist(), strict=True))
+    for (own, others, part, label), accounts in alike.items():
+        by_split[part][label] += accounts
         for name in filter(None, (own, *others)):
-            by_dataset[name].append(row)
+            by_dataset[name][label] += accounts
     described: Description = {
-        **_counts(rows, np.ones(len(rows), bool)),
+        **_counts(sum(by_split.values(), Counter())),
         **{key: int(getattr(rows, key).sum()) for key in ("context", "synthetic", "seen")},
         "platforms": dict(Counter(filter(None, rows.platform))),
         "domains": dict(Counter(filter(None, rows.domain))),
-        "datasets": {name: _counts(rows, np.array(members)) for name, members in sorted(by_dataset.items())},
-        "splits": {part: _counts(rows, rows.split == part) for part in ("train", "val", "test") if part in rows.split},
+        "datasets": {name: _counts(labels) for name, labels in sorted(by_dataset.items())},
+        "splits": {part: _counts(by_split[part]) for part in ("train", "val", "test") if part in by_split},
         "folds": len(set(rows.fold.tolist()) - {UNKNOWN}),
         "fields": {name: round(len(column.rows) / len(rows), 6) for name, column in survey.fields.items()},
     }

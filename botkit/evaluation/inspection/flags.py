@@ -8,8 +8,7 @@ import numpy as np
 from botkit.detectors import parts
 from botkit.detectors.method import Floats
 from botkit.evaluation.inspection.survey import Column, Survey
-from botkit.evaluation.metrics import METRICS, Outcomes, measure
-from botkit.streams.rows import BOT, HUMAN, Mask, Rows
+from botkit.streams.rows import BOT, HUMAN, Mask, Objects
 
 # Fewer of a class than this, and a pattern may well be chance.
 _FEWEST = 20
@@ -21,14 +20,14 @@ _LOPSIDED = 0.8
 
 def flags(survey: Survey) -> Iterator[str]:
     rows = survey.rows
-    if repeats := len(rows) - len(set(rows.identities())):
+    if len(set(rows.id)) < len(rows) and (repeats := len(rows) - len(set(rows.identities()))):
         yield f"{repeats:,} lines repeat an account, which trainers refuse. `botkit unify` merges them"
     labelled = parts.labelled(rows) & ~rows.synthetic
     is_bot = rows.label[labelled] == BOT
     if not labelled.any():
         return
     for name in parts.PARTS:
-        if len(set(rows.label[part := labelled & (rows.split == name)])) == 1:
+        if len(np.unique(rows.label[part := labelled & (rows.split == name)])) == 1:
             yield f"the {name} part has one class only ({parts.class_counts(rows, part)})"
     if min(is_bot.sum(), (~is_bot).sum()) < _FEWEST:
         yield f"there are {parts.class_counts(rows, labelled)}: too few of one class for figures to mean much"
@@ -36,7 +35,7 @@ def flags(survey: Survey) -> Iterator[str]:
     if (commoner := max(is_bot.mean(), 1 - is_bot.mean())) >= _LOPSIDED:
         answer = "bot" if is_bot.mean() > 0.5 else "human"
         yield f"always answering {answer} is {commoner:.0%} accurate, so judge by AUC or macro-F1"
-    yield from _dataset_flags(rows.take(labelled))
+    yield from _dataset_flags(rows.dataset[labelled], is_bot)
     if (auc := _separation(np.arange(len(is_bot), dtype=float), is_bot)) >= _TRIVIAL:
         yield f"the accounts are sorted by label (AUC {auc:.2f}). botkit ignores order, but other tools may not"
     for name, column in survey.fields.items():
@@ -46,9 +45,13 @@ def flags(survey: Survey) -> Iterator[str]:
 
 def _separation(values: Floats, is_bot: Mask) -> float:
     """The AUC of a value, whichever way it points."""
-    if min(is_bot.sum(), (~is_bot).sum()) < _FEWEST:
+    bots, humans = values.compress(is_bot), np.sort(values.compress(~is_bot))
+    if min(len(bots), len(humans)) < _FEWEST:
         return 0.5
-    auc = float(measure(Outcomes(is_bot, values, is_bot))[METRICS.index("auc")])
+    # `metrics.measure` ranks every account, which takes many times as long as counting the humans below each level.
+    levels, bots_at = np.unique(bots, return_counts=True)
+    below = (humans.searchsorted(levels, "left") + humans.searchsorted(levels, "right")) / 2
+    auc = float(bots_at @ below) / (len(bots) * len(humans))
     return max(auc, 1 - auc)
 
 
@@ -56,10 +59,10 @@ def _shares(has: Mask, is_bot: Mask) -> str:
     return f"{has[is_bot].mean():.0%} of bots, {has[~is_bot].mean():.0%} of humans"
 
 
-def _dataset_flags(rows: Rows) -> Iterator[str]:
-    sizes, bots = Counter(rows.dataset), Counter(rows.dataset[rows.label == BOT])
-    bot_shares = np.array([bots[name] / sizes[name] for name in rows.dataset])
-    if (auc := _separation(bot_shares, rows.label == BOT)) >= _SUSPICIOUS:
+def _dataset_flags(datasets: Objects, is_bot: Mask) -> Iterator[str]:
+    sizes, bots = Counter(datasets), Counter(datasets[is_bot])
+    bot_shares = {name: bots[name] / size for name, size in sizes.items()}
+    if (auc := _separation(np.fromiter(map(bot_shares.get, datasets), float), is_bot)) >= _SUSPICIOUS:
         yield (
             f"an account's dataset alone predicts its label (AUC {auc:.2f}), so a random split rewards telling "
             "datasets apart. Test with --leave-out dataset"
