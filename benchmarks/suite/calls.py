@@ -140,9 +140,10 @@ def report(path):
 
 def export(path, to):
     from botkit.evaluation.export import export
+    from botkit.features.reading import read_examples
 
     with Path(os.devnull).open("wb") as file:
-        export(read_accounts([path]), to, file)
+        export(read_examples([path]), to, file)
 
 
 def inspect(path):

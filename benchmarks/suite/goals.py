@@ -28,6 +28,7 @@ class Goal(NamedTuple):
     figure: Callable[[Result], float] = time_ratio
 
 
+_ACCOUNT_BY_ACCOUNT = ("unify", "render", "score", "embed", "inspect", "export")
 GOALS = [
     Goal(UNIFY_SCORE, 500_000, "time / that of pandas and scikit-learn", 0.5),
     Goal(UNIFY_SCORE, 500_000, "memory / that of pandas and scikit-learn", 0.25, _memory_ratio),
@@ -36,7 +37,7 @@ GOALS = [
     Goal("render", MILLION, "time / that of jq", 3),
     Goal("help", 1, "time / that of importing typer and rich", 2),
     Goal("score-one", 1, "time / that of importing catboost", 2),
-    *(Goal(case, MILLION, "share of the cores left idle", 0.25, _idle_share) for case in ("render", "score", "embed")),
+    *(Goal(case, MILLION, "share of the cores left idle", 0.25, _idle_share) for case in _ACCOUNT_BY_ACCOUNT),
     Goal("pipeline", LARGE, "time / that of its stages in turn", 1),
 ]
 

@@ -4,23 +4,21 @@ from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from itertools import chain, groupby
-from typing import Any, NamedTuple, cast
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from botkit.errors import BotkitError, UsageError
 from botkit.features.block import Block, Runtime
 from botkit.features.blocks import Blocks, Wanted, build_blocks, is_neural
-from botkit.graphs.edges import EdgeCollector
+from botkit.graphs.nodes import BatchCollector, nodes_if_linked
 from botkit.streams.account_stream import can_spread, run_stage
 from botkit.streams.accounts import Account
 from botkit.streams.batches import ACCOUNTS, POSTS, batches
 from botkit.streams.chunked import Stage, Work
 from botkit.streams.features import Features, Recipe
 from botkit.streams.rows import Rows, objects
-
-_LINK_KEYS = ("id", "platform", "edges", "inferred_edges")
 
 
 class _Part(NamedTuple):
@@ -36,23 +34,18 @@ class _Part(NamedTuple):
 
 def embed(accounts: Iterable[Account], blocks: Mapping[str, Block], *, with_edges: bool = True) -> Features:
     """The whole table. Accounts are dropped batch by batch, so only their features are held."""
-    needs_graph = any(block.from_graph for block in blocks.values())
-    collector = EdgeCollector() if with_edges or needs_graph else None
+    linked = with_edges or any(block.from_graph for block in blocks.values())
+    graph = BatchCollector()
     provenance: dict[str, Any] = {}
-    parts: list[Features] = []
-    collected = 0
-    with closing(_parts(accounts, blocks, bool(collector))) as made:
+    parts = []
+    with closing(_parts(accounts, blocks, linked)) as made:
         for table, noted, links in made:
             _note_provenance(noted, provenance)
             parts.append(table)
-            if collector and links:
-                collector.add(chain(_bare_nodes(parts[collected:-1]), links))
-                collected = len(parts)
+            graph.add(table.rows, links)
     if not parts:
         raise BotkitError("there are no accounts in the input")
-    # Most streams have no edges, and then their accounts need no numbers.
-    if collector and collected:
-        collector.add(_bare_nodes(parts[collected:]))
+    collector = graph.collected() if linked else None
     rows = Rows.joined([part.rows for part in parts])
     edges = collector.edges() if collector else None
     if collector:
@@ -104,17 +97,8 @@ def _parts_here(blocks: Mapping[str, Block], linked: bool, accounts: Iterable[Ac
     for batch in _prepared(accounts, blocks):
         runs = groupby(batch, lambda account: account.get("provenance"))
         noted = [(next(alike)["id"], provenance) for provenance, alike in runs if provenance]
-        has_edges = linked and any("edges" in account or "inferred_edges" in account for account in batch)
-        links = list(map(_as_node, batch)) if has_edges else []
+        links = nodes_if_linked(batch) if linked else []
         yield _Part(replace(_table(batch, blocks), recipe=Recipe({})), noted, links)
-
-
-def _as_node(account: Mapping[str, Any]) -> Account:
-    return cast(Account, {key: account[key] for key in _LINK_KEYS if key in account})
-
-
-def _bare_nodes(parts: Iterable[Features]) -> Iterator[Account]:
-    return ({"id": name, "platform": platform} for part in parts for platform, name in part.rows.identities())
 
 
 def _prepared(
