@@ -76,14 +76,16 @@ def test_a_detector_is_never_shown_a_scored_account_s_label_or_dataset(monkeypat
 @pytest.mark.parametrize("method", ["auto", "forest", "logistic"])
 @pytest.mark.parametrize(("field", "lacking"), [("likes", 1), ("description", 0.9), ("posts", 0.7)])
 def test_which_fields_were_collected_is_not_evidence(method, field, lacking):
-    draw = random.Random(0)
-    accounts = [one | {"dataset": "one", "label": draw.choice(["bot", "human"])} for one in corpus(1000)]
-    for account in accounts:
-        if account["label"] == "human" and draw.random() < lacking:
-            del account["profile"][field]
-    scores = trained(list(split(accounts, SplitOptions(ratio=[4, 1, 5]))), method, ["profile"])
-    # The gap alone would give .85 or more. What a model makes of the few who have the field is chance, of spread .07.
-    assert auc([one for one in scores if one["score"] is not None]) == pytest.approx(0.5, abs=0.15)
+    found = []
+    for draw in map(random.Random, range(4)):
+        accounts = [one | {"dataset": "one", "label": draw.choice(["bot", "human"])} for one in corpus(1000)]
+        for account in accounts:
+            if account["label"] == "human" and draw.random() < lacking:
+                del account["profile"][field]
+        scores = trained(list(split(accounts, SplitOptions(ratio=[4, 1, 5]))), method, ["profile"])
+        found.append(auc([one for one in scores if one["score"] is not None]))
+    # The gap alone would give .85 or more. What one model makes of the few who have the field is chance, of spread .1.
+    assert sum(found) / len(found) == pytest.approx(0.5, abs=0.1)
 
 
 @pytest.mark.parametrize("method", ["auto", "forest"])
