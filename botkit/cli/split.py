@@ -10,8 +10,8 @@ from botkit.cli.options import DEFAULT_SEED, Inputs, Output, RejectsFile, Seed, 
 from botkit.cli.pipes import connect
 from botkit.errors import UsageError
 from botkit.streams.accounts import Account, check_account
-from botkit.streams.bulk import read_in_bulk
 from botkit.streams.inputs import open_inputs
+from botkit.streams.stages import read_in_bulk
 
 
 def run(

@@ -14,7 +14,7 @@ from botkit.streams.batches import batches
 from botkit.streams.chunked import Stage, Tallies
 from botkit.streams.inputs import Input
 from botkit.streams.rejects import Rejects
-from botkit.streams.stages import Engine, chunks_of, map_chunks, records_in
+from botkit.streams.stages import Engine, chunks_of, map_chunks, read_chunks, records_in
 from botkit.streams.workers import CHUNK_BYTES, Chunk, in_parallel
 
 if TYPE_CHECKING:
@@ -43,8 +43,7 @@ class AccountStream(Iterator[Account]):
 
     def __next__(self) -> Account:
         if self._accounts is None:
-            parsed = map_chunks(self._rest(), check_account, list, self._rejects, partial(in_parallel, jobs=1), Account)
-            self._accounts = iter(self._counted(chain.from_iterable(parsed)))
+            self._accounts = iter(self._counted(read_chunks(self._rest(), Account, check_account, self._rejects)))
         return next(self._accounts)
 
     def preview(self, worth_parsing: Callable[[bytes], bool]) -> Generator[Account, None, None]:

@@ -1,42 +1,14 @@
-"""Reads a botkit stream a chunk at a time, for commands that do little with each of very many lines."""
+"""Checks all the lines of a chunk at once, which is quicker than one by one where none is at fault."""
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
-from itertools import chain
+from functools import cache
 from types import GenericAlias
-from typing import Any, Required, TypeVar, get_args, get_origin, get_type_hints, is_typeddict
+from typing import Any, Required, get_args, get_origin, get_type_hints, is_typeddict
 
 import msgspec
 
 from botkit.streams import jsonl, limits
-from botkit.streams.inputs import Input
-from botkit.streams.rejects import Rejects
-from botkit.streams.workers import chunks
 
-T = TypeVar("T")
-
-# The records of a chunk this small stay in the processor's cache while they are used.
-_CHUNK_BYTES = 1 << 16
 _decode = msgspec.json.Decoder().decode
-
-
-def read_in_bulk(
-    inputs: Iterable[Input], shape: type[T], check: Callable[[Any], T], rejects: Rejects | None = None
-) -> Iterator[T]:
-    """As `jsonl.read_records` gives them. `check` must pass what has the `shape`, and sees only chunks that lack it."""
-    return chain.from_iterable(_batches(inputs, shape, check, rejects or Rejects()))
-
-
-def _batches(inputs: Iterable[Input], shape: type[T], check: Callable[[Any], T], rejects: Rejects) -> Iterator[list[T]]:
-    for opened in inputs:
-        jsonl.check_start(opened)
-        reading = jsonl.Reading(rejects)
-        on_fault = partial(reading.reject, opened.name)
-        for chunk in chunks(opened, _CHUNK_BYTES):
-            records = flawless(chunk.data, shape) or list(jsonl.checked(chunk.lines(), check, on_fault))
-            reading.used |= bool(records)
-            yield records
-        reading.end(opened.name)
 
 
 @cache

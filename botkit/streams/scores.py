@@ -8,9 +8,9 @@ import msgspec
 from botkit.errors import MalformedError
 from botkit.streams import jsonl
 from botkit.streams.accounts import Id, Label, Part, conforming
-from botkit.streams.bulk import read_in_bulk
 from botkit.streams.inputs import Input, PathLike, open_inputs
 from botkit.streams.rejects import Rejects
+from botkit.streams.stages import read_in_bulk
 
 Probability = Annotated[float, msgspec.Meta(ge=0, le=1)]
 

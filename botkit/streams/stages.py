@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from typing import Any, Generic, TypeVar, cast
 
 from botkit.errors import BotkitError
@@ -11,10 +12,13 @@ from botkit.streams import jsonl
 from botkit.streams.bulk import flawless
 from botkit.streams.inputs import Input
 from botkit.streams.rejects import Rejects
-from botkit.streams.workers import Chunk, chunks
+from botkit.streams.workers import Chunk, chunks, in_parallel
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+# The records of a chunk this small stay in the processor's cache while they are used.
+_BULK_CHUNK_BYTES = 1 << 16
 
 # An ordered map, such as `in_parallel`.
 Engine = Callable[[Callable[[Any], Any], Iterable[Any]], Generator[Any, None, None]]
@@ -85,3 +89,15 @@ def map_chunks(
             if done.last:
                 reading.end(done.name)
                 reading = jsonl.Reading(rejects)
+
+
+def read_chunks(cut: Iterable[Chunk], shape: type[T], check: Callable[[Any], T], rejects: Rejects) -> Iterator[T]:
+    """The records, as `jsonl.read_records` gives them, parsed in this process."""
+    return chain.from_iterable(map_chunks(cut, check, list, rejects, partial(in_parallel, jobs=1), shape))
+
+
+def read_in_bulk(
+    inputs: Iterable[Input], shape: type[T], check: Callable[[Any], T], rejects: Rejects | None = None
+) -> Iterator[T]:
+    """For commands that do little with each of very many lines."""
+    return read_chunks(chunks_of(inputs, _BULK_CHUNK_BYTES), shape, check, rejects or Rejects())

@@ -6,9 +6,9 @@ import pytest
 
 from botkit.errors import BotkitError
 from botkit.streams.accounts import Account, check_account, read_accounts
-from botkit.streams.bulk import read_in_bulk
 from botkit.streams.inputs import open_inputs
 from botkit.streams.rejects import Rejects
+from botkit.streams.stages import read_in_bulk
 
 ODD_LINES = [
     b"",
