@@ -82,18 +82,20 @@ class LineScorer:
     def lines(self, examples: Examples) -> Generator[bytes, None, None]:
         """What `scoring.score` gives, encoded, some lines at a time."""
         asked, model, runtime = self._asked, self._model, self._runtime
-        if not isinstance(examples, Features) and can_spread(examples, self._neural, runtime.cluster):
-            blocks = blocks_for(model, runtime)
-            if not reads_graph(model):
-                work, whole = partial(asked.lines, model, blocks), asked.scorer(model)
-                size = CHUNK_BYTES if self._neural else _LIGHT_CHUNK_BYTES
-                stage = Stage(asked.work, work, neural=self._neural, chunk_bytes=size)
-                with closing(run_stage(stage, examples, runtime.jobs, runtime.cluster)) as results:
-                    for lines, scorer in results:
-                        whole.add(scorer)
-                        yield lines
-                whole.report(model)
-                return
+        if (
+            not isinstance(examples, Features)
+            and not reads_graph(model)
+            and can_spread(examples, self._neural, runtime.cluster)
+        ):
+            work, whole = partial(asked.lines, model, blocks_for(model, runtime)), asked.scorer(model)
+            size = CHUNK_BYTES if self._neural else _LIGHT_CHUNK_BYTES
+            stage = Stage(asked.work, work, neural=self._neural, chunk_bytes=size)
+            with closing(run_stage(stage, examples, runtime.jobs, runtime.cluster)) as results:
+                for lines, scorer in results:
+                    whole.add(scorer)
+                    yield lines
+            whole.report(model)
+            return
         model = model if self._neural else asked.model(runtime)
         for one in score(
             examples, model, name=asked.name, context=asked.context, explain=asked.explain, runtime=runtime
