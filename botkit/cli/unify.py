@@ -1,7 +1,6 @@
 """botkit unify"""
 
 import codecs
-import gc
 import re
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
@@ -13,6 +12,7 @@ from typer import Argument, Option
 from botkit.cli import console
 from botkit.cli.options import Jobs, Output, RejectsFile, listed
 from botkit.cli.pipes import connect
+from botkit.cli.runtime import seldom_collect_garbage
 from botkit.errors import UsageError
 from botkit.streams.times import spell
 
@@ -70,8 +70,7 @@ def run(
     from botkit.sources.unify import Given, unified_lines
     from botkit.sources.walk import files_under
 
-    # Records hold no cycles, so looking for them after every 700 objects is wasted time.
-    gc.set_threshold(100_000)
+    seldom_collect_garbage()
     posts, edges, labels = posts or [], edges or [], labels or []
     paths = paths or ([] if posts or edges else [Path("-")])
     by_role: Given = {None: paths, "posts": posts, "edges": edges, "labels": labels}

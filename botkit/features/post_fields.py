@@ -1,7 +1,5 @@
 """What is made from each field of a post. A block's recipe says only "posts", and collectors save different fields."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from botkit.streams.features import Features
@@ -32,9 +30,6 @@ def with_post_field(features: Features) -> dict[str, Mask]:
 
 
 def without_post_field(features: Features, field: str, rows: Mask) -> Features:
-    made, blocks = MADE_FROM[field].split(), dict(features.blocks)
-    for name, recipe in features.recipe.blocks.items():
-        if (columns := np.isin(recipe.names, made) | (name in made)).any():
-            blocks[name] = np.where(rows[:, None] & columns, np.float32("nan"), blocks[name])
-    texts = {name: np.where(rows & (name in made), np.array(None), text) for name, text in features.texts.items()}
-    return replace(features, blocks=blocks, texts=texts)
+    made = MADE_FROM[field].split()
+    columns = {name: np.isin(recipe.names, made) | (name in made) for name, recipe in features.recipe.blocks.items()}
+    return features.blanked(rows, columns, features.texts.keys() & made)

@@ -37,11 +37,14 @@ class EdgeCollector:
             own.extend([self._rows[-1]] * len(others))
             theirs.extend([self._numbers[platform, other] for other in others])
 
-    def outsiders(self) -> list[Identity]:
-        """Those that an edge names, and that have not been added."""
+    def _is_row(self) -> np.typing.NDArray[np.bool_]:
         is_row = np.zeros(len(self._numbers), bool)
         is_row[self._rows] = True
-        return list(compress(self._numbers, ~is_row))
+        return is_row
+
+    def outsiders(self) -> list[Identity]:
+        """Those that an edge names, and that have not been added."""
+        return list(compress(self._numbers, ~self._is_row()))
 
     def outside(self) -> np.typing.NDArray[np.uint64]:
         """The edges that `edges` leaves out, in either direction, as `Features.outside` holds them."""
@@ -59,8 +62,7 @@ class EdgeCollector:
 
     def share_inside(self) -> float:
         """Of the edges that accounts list, how many stay within the stream."""
-        is_row = np.zeros(len(self._numbers), bool)
-        is_row[self._rows] = True
+        is_row = self._is_row()
         observed = (ends for relation, ends in self._ends.items() if not relation.startswith(INFERRED))
         inside = [is_row[np.asarray(sources)] & is_row[np.asarray(targets)] for sources, targets in observed]
         return round(float(np.concatenate(inside).mean()), 4) if any(map(len, inside)) else 1

@@ -136,10 +136,16 @@ class Features:
         rows = np.ones(len(self), bool) if chosen is None else chosen
         if not rows.any():
             return self
-        blocks, texts = dict(self.blocks), dict(self.texts)
-        for name, recipe in self.recipe.blocks.items():
-            if (columns := self._made_from(name, source)).any():
-                blocks[name] = np.where(rows[:, None] & columns, np.float32("nan"), blocks[name])
-            for text in (text for text, origin in recipe.texts.items() if origin == source):
-                texts[text] = np.where(rows, np.array(None), texts[text])
-        return replace(self, blocks=blocks, texts=texts)
+        recipes = self.recipe.blocks
+        texts = [text for recipe in recipes.values() for text, origin in recipe.texts.items() if origin == source]
+        return self.blanked(rows, {name: self._made_from(name, source) for name in recipes}, texts)
+
+    def blanked(self, rows: Mask, columns: Mapping[str, Mask], texts: Iterable[str]) -> Self:
+        """The table with some columns of each block, and some texts, unknown in these rows."""
+        blocks = {
+            name: np.where(rows[:, None] & chosen, np.float32("nan"), self.blocks[name])
+            for name, chosen in columns.items()
+            if chosen.any()
+        }
+        emptied = {name: np.where(rows, np.array(None), self.texts[name]) for name in texts}
+        return replace(self, blocks={**self.blocks, **blocks}, texts={**self.texts, **emptied})
