@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from botkit import __version__
-from botkit.cli import console, failures
+from botkit.cli import console, failures, interruptions
 from botkit.cli.listing import module_of, summary_of
 from botkit.cli.options import Debug, Quiet
 from botkit.cli.signatures import with_options_of
@@ -92,7 +92,7 @@ def add_commands(names: list[str]) -> None:
 
 
 def main() -> None:
-    failures.unwind_on_sigterm()
+    interruptions.unwind_on_signals()
     for name in [name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS:
         if name in sys.argv[1:]:
             add_commands([name])

@@ -3,8 +3,8 @@
 import errno
 import re
 import signal
-from types import FrameType
 
+from botkit.cli import interruptions
 from botkit.cli.console import command_name
 from botkit.errors import BotkitError, UpstreamError, UsageError
 from botkit.streams import limits
@@ -12,18 +12,6 @@ from botkit.streams.outputs import NO_ROOM
 
 # How torch, CatBoost, XGBoost and threads say that memory has run out. None of them raises MemoryError.
 _NO_MEMORY = re.compile(r"can't allocate memory|out of memory|bad_alloc|can't start new thread")
-# Libraries catch an interruption and raise their own, so the exception cannot say which signal it was.
-_signals_received: list[int] = []
-
-
-def unwind_on_sigterm() -> None:
-    """Treat SIGTERM like Ctrl-C, so that partial files are removed."""
-
-    def interrupt(number: int, frame: FrameType | None) -> None:
-        _signals_received.append(number)
-        raise KeyboardInterrupt
-
-    signal.signal(signal.SIGTERM, interrupt)
 
 
 def _is_lack_of_memory(error: BaseException | None) -> bool:
@@ -35,14 +23,18 @@ def _is_lack_of_memory(error: BaseException | None) -> bool:
     )
 
 
+def _signal_behind(error: BaseException) -> int | None:
+    return interruptions.received() or (signal.SIGINT if isinstance(error, KeyboardInterrupt) else None)
+
+
 def describe(error: BaseException) -> str:
     match error:
+        case _ if _signal_behind(error):
+            return "interrupted"
         case UpstreamError():
             return f"an earlier command failed: {error}"
         case BotkitError():
             return str(error)
-        case KeyboardInterrupt():
-            return "interrupted"
         case OSError() if error.errno in NO_ROOM:
             return f"cannot write: {error.strerror}. Free some space where the output, the model and TMPDIR go"
         case _ if _is_lack_of_memory(error):
@@ -60,6 +52,6 @@ def for_next_command(error: BaseException) -> str:
 
 
 def exit_status(error: BaseException) -> int:
-    if isinstance(error, KeyboardInterrupt):
-        return 128 + max(_signals_received, default=signal.SIGINT)
+    if number := _signal_behind(error):
+        return 128 + number
     return 2 if isinstance(error, UsageError) else 1

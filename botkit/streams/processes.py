@@ -12,8 +12,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NoReturn, cast
 
@@ -25,6 +25,7 @@ _ONE_THREAD = dict.fromkeys(
 )
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve_stdin; serve_stdin()"
 _SECONDS_BETWEEN_LOOKS = 0.2
+_STOPS = {signal.SIGINT, signal.SIGTERM}
 
 
 def can_fork() -> bool:
@@ -34,6 +35,20 @@ def can_fork() -> bool:
     except OSError:
         return False
     return len(threads) - threads.count("jemalloc_bg_thd") == 1
+
+
+@contextmanager
+def stops_held() -> Iterator[None]:
+    """Start workers in here. Python drops what a signal raises in a fork's hooks, and the work would go on."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, ())
+    try:
+        signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 class _Fork:
@@ -127,8 +142,9 @@ def _serve(work: Callable[[Any], Any], requests: IO[bytes], replies: IO[bytes], 
     # The next command must see its input end when the parent ends, and no library may print into it.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     use_one_thread()
-    # On Windows a launcher may stand between the two. There the worker ends when its requests do.
+    # Windows holds no signals, and a launcher may stand between the two. There a worker ends when its requests do.
     if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
         threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     while True:
         _send(answer(work, pickle.load(requests)), replies)

@@ -89,7 +89,7 @@ def _in_workers(work: Callable[[T], R], items: Iterator[T], jobs: int, fork: boo
     from concurrent.futures import ThreadPoolExecutor
     from queue import SimpleQueue
 
-    from botkit.streams.processes import Worker
+    from botkit.streams.processes import Worker, stops_held
 
     idle: SimpleQueue[Worker] = SimpleQueue()
 
@@ -103,9 +103,10 @@ def _in_workers(work: Callable[[T], R], items: Iterator[T], jobs: int, fork: boo
     # Left in the reverse order: killing the workers frees the threads, and only then are the pipes closed.
     with ExitStack() as closed, ThreadPoolExecutor(jobs) as threads, ExitStack() as killed:
         for _ in range(jobs):
-            worker = Worker(work, fork)
-            killed.callback(worker.kill)
-            closed.callback(worker.close)
+            with stops_held():
+                worker = Worker(work, fork)
+                killed.callback(worker.kill)
+                closed.callback(worker.close)
             idle.put(worker)
         yield from _in_turn((threads.submit(ask, item) for item in items), _ITEMS_PER_WORKER * jobs)
 

@@ -178,8 +178,10 @@ def endless():
 
     def feed():
         with suppress(BrokenPipeError), source:
-            while True:
+            for _ in range(100):
                 source.write(some)
+            # It should have stopped long ago, and its output would fill the memory.
+            running.kill()
 
     def has_workers():
         running.stdout.readline()

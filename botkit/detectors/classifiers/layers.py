@@ -1,6 +1,8 @@
 """Logistic regression and the multilayer perceptron, saved as dense layers with ReLU between them."""
 
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +55,17 @@ def _fit_logistic(sample: Sample, weights: Path) -> None:
     _save([(model.coef_.T, model.intercept_)], scale, weights)
 
 
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """scikit-learn's perceptron answers Ctrl-C with a warning, and returns as if it had finished."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "Training interrupted")
+        try:
+            yield
+        except UserWarning as warning:
+            raise warning.__context__ or warning from None
+
+
 def _fit_mlp(sample: Sample, weights: Path) -> None:
     from sklearn.neural_network import MLPClassifier
 
@@ -64,7 +77,8 @@ def _fit_mlp(sample: Sample, weights: Path) -> None:
     lowest, waited = np.inf, 0
     # scikit-learn's own early stopping would set aside a validation part of its own.
     for _ in range(_EPOCHS):
-        model.partial_fit(train, sample.train_is_bot, classes=[False, True])
+        with _interruptible():
+            model.partial_fit(train, sample.train_is_bot, classes=[False, True])
         layers = [(matrix.copy(), bias.copy()) for matrix, bias in zip(model.coefs_, model.intercepts_, strict=True)]
         loss = np.logaddexp(0, np.where(sample.val_is_bot, -1, 1) * _forward(val, layers)).mean()
         if loss < lowest:

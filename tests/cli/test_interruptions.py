@@ -1,0 +1,61 @@
+"""A signal stops a command even where Python or a library would drop it, or call it something else."""
+
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.running import jsonl
+from tests.simulated import corpus
+
+# The command, with the signal raised as the function named begins.
+SIGNALLED = """
+import signal, sys, time, weakref
+from botkit.cli.app import main
+
+number, function, how = int(sys.argv.pop(1)), sys.argv.pop(1), sys.argv.pop(1)
+signal.signal(signal.SIGINT, signal.SIG_IGN if how == "ignored" else signal.default_int_handler)
+
+def plainly():
+    signal.raise_signal(number)
+
+def in_a_finaliser():
+    weakref.finalize(set(), plainly)
+    time.sleep(60)
+
+def under_another_name():
+    try:
+        plainly()
+    except KeyboardInterrupt:
+        raise ImportError("a library did not load") from None
+
+def watch(frame, event, _):
+    if event == "call" and frame.f_code.co_name == function:
+        sys.setprofile(None)
+        globals().get(how, plainly)()
+
+sys.setprofile(watch)
+main()
+"""
+
+
+def train(number, function, how):
+    command = [sys.executable, "-c", SIGNALLED, str(int(number)), function, how]
+    command += ["train", "--method", "mlp", "--save", "model", "-o", "scores", "--quiet"]
+    done = subprocess.run(command, input=jsonl(corpus()), capture_output=True, timeout=300)
+    return done.returncode, done.stderr, sorted(path.name for path in Path().iterdir())
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize(
+    ("function", "how"),
+    [("open_input", "in_a_finaliser"), ("open_input", "under_another_name"), ("_backprop", "plainly")],
+)
+def test_no_model_is_kept_after_a_signal(number, function, how):
+    assert train(number, function, how) == (128 + number, b"botkit train: error: interrupted\n", [])
+
+
+def test_a_job_in_the_background_stays_deaf_to_ctrl_c():
+    assert train(signal.SIGINT, "open_input", "ignored") == (0, b"", ["model", "scores"])
