@@ -91,8 +91,8 @@ def add_commands(names: list[str]) -> None:
         app.command(name)(as_command(name, import_module(f"botkit.cli.{module_of(name)}").run))
 
 
+@interruptions.unwinding()
 def main() -> None:
-    interruptions.unwind_on_signals()
     for name in [name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS:
         if name in sys.argv[1:]:
             add_commands([name])

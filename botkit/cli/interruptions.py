@@ -4,6 +4,8 @@ import os
 import signal
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FrameType
 
 _SECONDS_BEFORE_REPEATING = 0.05
@@ -28,9 +30,18 @@ def _repeat_if_dropped(dropped: "sys.UnraisableHookArgs") -> None:
         sys.__unraisablehook__(dropped)
 
 
-def unwind_on_signals() -> None:
-    signal.signal(signal.SIGTERM, _interrupt)
+@contextmanager
+def unwinding() -> Iterator[None]:
+    """Before a command's work begins and after it ends there is nothing to clear away, and a signal ends it quietly."""
     # A shell starts a background job deaf to Ctrl-C.
-    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
-        signal.signal(signal.SIGINT, _interrupt)
+    heard = [signal.SIGTERM] if signal.getsignal(signal.SIGINT) == signal.SIG_IGN else [signal.SIGTERM, signal.SIGINT]
     sys.unraisablehook = _repeat_if_dropped
+    try:
+        for number in heard:
+            signal.signal(number, _interrupt)
+        yield
+    except KeyboardInterrupt:
+        sys.exit(128 + (received() or signal.SIGINT))
+    finally:
+        for number in heard:
+            signal.signal(number, signal.SIG_DFL)

@@ -57,5 +57,12 @@ def test_no_model_is_kept_after_a_signal(number, function, how):
     assert train(number, function, how) == (128 + number, b"botkit train: error: interrupted\n", [])
 
 
+@pytest.mark.parametrize(
+    ("function", "status", "kept"), [("add_commands", 130, []), ("_shutdown", -2, ["model", "scores"])]
+)
+def test_a_signal_before_or_after_the_work_prints_no_traceback(function, status, kept):
+    assert train(signal.SIGINT, function, "plainly") == (status, b"", kept)
+
+
 def test_a_job_in_the_background_stays_deaf_to_ctrl_c():
     assert train(signal.SIGINT, "open_input", "ignored") == (0, b"", ["model", "scores"])
