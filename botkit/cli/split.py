@@ -23,7 +23,8 @@ def run(
         list[str] | None, Option(metavar="DATASET,...", help="Test on these datasets, and learn from the others.")
     ] = None,
     sample: Annotated[
-        int | None, Option(min=1, metavar="N", help="Keep N accounts, labelled ones first, besides those of --test.")
+        float | None,
+        Option(metavar="N|SHARE", help="Keep so many accounts, labelled ones first, besides those of --test."),
     ] = None,
     domain_by: Annotated[
         str | None, Option(metavar="FIELD", help="Set each account's domain from a field, such as profile.lang.")

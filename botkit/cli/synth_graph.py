@@ -39,7 +39,7 @@ def run(
         Option(help="chung-lu: take degrees from the profiles' counts, the graph, or its accounts that have edges."),
     ] = None,
     sample: Annotated[
-        float, Option(metavar="SHARE", help="rcmh: the share of training accounts to sample.")
+        float, Option(metavar="N|SHARE", help="rcmh: sample so many of the training accounts. 1 is all.")
     ] = _DEFAULT.sample,
     noise: Annotated[
         float, Option(metavar="X", help="rcmh: noise to add to embeddings, as a multiple of their spread.")

@@ -12,6 +12,7 @@ from botkit.detectors.marking import marked, spooled
 from botkit.errors import BotkitError, UsageError
 from botkit.streams import jsonl
 from botkit.streams.accounts import Account, value_at
+from botkit.streams.amounts import check_sample, sample_size
 from botkit.streams.rows import UNKNOWN, Indices, Mask, Rows
 
 log = logging.getLogger(__name__)
@@ -24,13 +25,15 @@ class SplitOptions:
     ratio: Sequence[float] | None = None
     folds: int | None = None
     test: Sequence[str] = ()
-    sample: int | None = None
+    sample: float | None = None
     domain_by: str | None = None
     balance: bool = False
     balance_all: bool = False
     seed: int = 42
 
     def __post_init__(self) -> None:
+        if self.sample is not None:
+            check_sample(self.sample)
         if self.folds and (self.ratio or self.test):
             raise UsageError("--folds tests on every account in turn, so it cannot go with --ratio or --test")
         if self.folds and self.balance:
@@ -124,7 +127,8 @@ def _sampled(rows: Rows, kept: Mask, options: SplitOptions) -> Mask:
         return kept
     # A dataset named for testing is tested on whole: the sample bounds what is learnt from.
     sample: Mask = kept & (rows.split == "test") & bool(options.test)
-    left, pool = options.sample, kept & ~sample
+    pool = kept & ~sample
+    left = max(sample_size(options.sample, int(pool.sum())), 1)
     labelled = parts.labelled(rows)
     for group in (labelled, ~labelled & ~rows.context, rows.context):
         chosen = sampling.evenly(_by_part(rows, np.flatnonzero(pool & group), options.seed), left)

@@ -87,6 +87,7 @@ def test_a_sample_is_exact_stratified_and_takes_labelled_accounts_first():
     random.Random(0).shuffle(given)
     assert tally(parts(given, sample=100), "label") == {("bot",): 75, ("human",): 25}
     assert tally(parts(given, sample=100, balance_all=True), "label") == {("bot",): 50, ("human",): 50}
+    assert parts(given, sample=0.2) == parts(given, sample=len(given) // 5)
     assert tally(parts(given, sample=450), "label")[(None,)] == 50
 
 

@@ -126,6 +126,7 @@ def test_rcmh_keeps_more_structure_than_a_random_graph_and_more_noise_copies_les
 
 def test_each_improvement_of_rcmh_has_its_own_effect():
     assert by_rcmh(without=("density",)).graph.matrix.nnz == REAL.matrix.nnz
+    assert len(by_rcmh(sample=50).source) == 50
     assert by_rcmh(without=("balance", "importance"), sample=1).graph.labels.mean() == REAL.labels.mean()
     made, _, sample = by_rcmh(without=("mixing",))
     assert np.abs(made.mixing() - sample.mixing()).max() > 0.005

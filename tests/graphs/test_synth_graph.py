@@ -133,7 +133,8 @@ def test_a_forest_learns_from_the_synthetic_graph_and_remembers_the_real_account
         (ACCOUNTS, {"without": ("scaling",)}, "Choose from importance"),
         (ACCOUNTS, {"degrees": "network"}, "--method chung-lu"),
         (ACCOUNTS, {"accounts": 10**9}, "--accounts takes"),
-        (ACCOUNTS, {"sample": float("nan")}, "--sample is a share"),
+        (ACCOUNTS, {"sample": float("nan")}, "--sample takes a whole number"),
+        (ACCOUNTS, {"sample": 1.5}, "--sample takes a whole number"),
     ],
 )
 def test_what_cannot_be_synthesised_says_why(stream, options, message):

@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 from botkit.errors import UsageError
+from botkit.streams.amounts import check_sample
 
 COMMAND = "synth-graph"
 # The paper's improvements to each method (§2.1.3, §2.2.3 and §2.2.4).
@@ -27,7 +28,7 @@ class SynthOptions(msgspec.Struct, frozen=True):
     without: tuple[str, ...] = ()
     # Chung-Lu alone. None is `attribute` where degrees are scaled and the profiles have counts, else `network`.
     degrees: Degrees | None = None
-    # RCMH alone: the share of training accounts to sample, and the noise as a multiple of the embeddings' spread.
+    # RCMH alone: the number or share of training accounts to sample, and noise as a multiple of the embeddings' spread.
     sample: float = 0.7
     noise: float = 4.0
     # Whether Eq. 7 holds even above the real graph's size, where it gives degrees that no real account has.
@@ -42,8 +43,7 @@ class SynthOptions(msgspec.Struct, frozen=True):
             raise UsageError("--degrees chooses a variant of Chung-Lu. Add --method chung-lu")
         if self.accounts is not None and not 4 <= self.accounts <= MOST_ACCOUNTS:
             raise UsageError(f"--accounts takes 4 to {MOST_ACCOUNTS:,}, not {self.accounts:,}")
-        if not 0 < self.sample <= 1:
-            raise UsageError(f"--sample is a share above 0 and up to 1, not {self.sample}")
+        check_sample(self.sample)
         if not 0 < self.noise <= 100:
             raise UsageError(f"--noise takes a number above 0 and up to 100, not {self.noise}")
 

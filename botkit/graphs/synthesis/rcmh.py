@@ -18,6 +18,7 @@ from botkit.graphs.synthesis.options import SynthOptions
 from botkit.graphs.synthesis.sampling import rcmh_sample
 from botkit.graphs.synthesis.targets import Targets, targets_for, templates_for
 from botkit.graphs.synthesis.wiring import wire
+from botkit.streams.amounts import sample_size
 from botkit.streams.features import Matrix
 from botkit.streams.rows import BOT, HUMAN, Indices
 
@@ -30,7 +31,8 @@ _NODES_AT_ONCE = 512
 
 
 def rcmh(real: Labelled, size: int, options: SynthOptions, rng: Generator) -> Generated:
-    wanted = round(options.sample * len(real))
+    # One account has no edges to learn from, so 1 is the whole share.
+    wanted = len(real) if options.sample == 1 else sample_size(options.sample, len(real))
     nodes = rcmh_sample(real, wanted, rng, weighted=options.uses("importance"), balanced=options.uses("balance"))
     sample = real.take(nodes)
     if not sample.matrix.nnz:
