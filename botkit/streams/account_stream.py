@@ -10,7 +10,7 @@ from itertools import chain, islice, repeat
 from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from botkit.streams.accounts import Account, check_account
-from botkit.streams.batches import batches
+from botkit.streams.batches import ACCOUNTS, batches
 from botkit.streams.chunked import Stage, Tallies
 from botkit.streams.inputs import Input
 from botkit.streams.rejects import Rejects
@@ -76,20 +76,31 @@ def _replayed(spool: IO[bytes]) -> Iterator[Chunk]:
             yield pickle.load(spool)
 
 
+def _unparsed(accounts: Iterable[Account]) -> AccountStream | None:
+    """On one machine, parsed accounts cost more to send to a worker than to work on."""
+    return accounts if isinstance(accounts, AccountStream) and accounts.unparsed else None
+
+
 def can_spread(accounts: Iterable[Account], neural: bool, cluster: "Cluster | None") -> bool:
-    """On one machine, parsed accounts cost too much to send, and a neural model has threads that share one copy."""
-    return bool(cluster) or (isinstance(accounts, AccountStream) and accounts.unparsed and not neural)
+    """On one machine, a neural model is better run by threads, which share one copy."""
+    return bool(cluster or (_unparsed(accounts) and not neural))
 
 
 def run_stage(
-    stage: Stage[R], accounts: Iterable[Account], jobs: int | None = None, cluster: "Cluster | None" = None
+    stage: Stage[R],
+    accounts: Iterable[Account],
+    jobs: int | None = None,
+    cluster: "Cluster | None" = None,
+    size: int = ACCOUNTS,
 ) -> Generator[R, None, None]:
-    """The stage's result for each chunk, in order, from this machine's cores or the cluster's."""
-    engine: Engine = partial(cluster.map, neural=stage.neural) if cluster else partial(in_parallel, jobs=jobs)
-    if isinstance(accounts, AccountStream) and accounts.unparsed:
-        results = accounts.mapped(stage, engine)
-    else:
-        results = engine(stage, batches(accounts, _POSTS_PER_BATCH))
+    """The stage's result for each chunk, in order, from this machine's cores or the cluster's.
+
+    Accounts that are already parsed go `size` at a time.
+    """
+    stream = _unparsed(accounts)
+    local = partial(in_parallel, jobs=jobs if stream else 1)
+    engine: Engine = partial(cluster.map, neural=stage.neural) if cluster else local
+    results = stream.mapped(stage, engine) if stream else engine(stage, batches(accounts, _POSTS_PER_BATCH, size))
     totals: Tallies = defaultdict(Counter)
     with closing(results):
         for result, _, tallies in results:

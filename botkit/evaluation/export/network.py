@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from operator import or_
@@ -16,10 +16,9 @@ from botkit.evaluation.export.table import Cell, Page, Table, flattened, page_of
 from botkit.features.reading import Examples
 from botkit.graphs.edges import EdgeCollector
 from botkit.graphs.nodes import as_node
-from botkit.streams.account_stream import can_spread, run_stage
+from botkit.streams.account_stream import run_stage
 from botkit.streams.accounts import Account, Identity, identity
-from botkit.streams.batches import batches
-from botkit.streams.chunked import Stage, Work
+from botkit.streams.chunked import Stage
 from botkit.streams.features import Edges, Features
 from botkit.streams.rows import LABEL_CODES, LISTS, STRINGS
 
@@ -67,12 +66,6 @@ def _part(attached: AttachedScores, to: Format, records: Sequence[Account]) -> _
     )
 
 
-def _parts(work: Work[_Part], records: Iterable[Any], jobs: int | None) -> Generator[_Part, None, None]:
-    if can_spread(records, neural=False, cluster=None):
-        return run_stage(Stage.of(work), records, jobs)
-    return (work(batch) for batch in batches(records, most=_ROWS_AT_ONCE))
-
-
 def network_of(
     examples: Examples, to: Format, table: Table, attached: AttachedScores, *, outside: bool, jobs: int | None
 ) -> Network:
@@ -82,7 +75,7 @@ def network_of(
     used: set[Identity] = set()
 
     def add(records: Iterable[Any]) -> None:
-        with closing(_parts(work, records, jobs)) as parts:
+        with closing(run_stage(Stage.of(work), records, jobs, size=_ROWS_AT_ONCE)) as parts:
             for part in parts:
                 if part.page:
                     table.add(part.page)

@@ -13,7 +13,7 @@ import numpy as np
 
 from botkit.detectors.method import Floats
 from botkit.graphs.nodes import BatchCollector, nodes_if_linked
-from botkit.streams.account_stream import can_spread, run_stage
+from botkit.streams.account_stream import run_stage
 from botkit.streams.accounts import Account
 from botkit.streams.chunked import Stage
 from botkit.streams.features import Edges, Features
@@ -104,7 +104,6 @@ def _part(accounts: list[Account]) -> _Part:
 def survey_accounts(accounts: Iterable[Account], jobs: int | None = None) -> Survey:
     found: defaultdict[str, tuple[array[int], array[float]]] = defaultdict(lambda: (array("q"), array("d")))
     lengths, tables, collector, first = set(), [], BatchCollector(), 0
-    jobs = jobs if can_spread(accounts, neural=False, cluster=None) else 1
     with closing(run_stage(Stage.of(_part), accounts, jobs)) as parts:
         for part in parts:
             tables.append(part.rows)
