@@ -133,6 +133,7 @@ complete -c botkit -n '__botkit_after "embed *"' -l concurrency -r
 complete -c botkit -n '__botkit_after "embed *"' -l requests-per-minute -r
 complete -c botkit -n '__botkit_after "embed *"' -l timeout -r
 complete -c botkit -n '__botkit_after "embed *"' -l seed -r
+complete -c botkit -n '__botkit_after "embed *"' -l no-cache
 complete -c botkit -n '__botkit_after "embed *"' -l jobs -r
 complete -c botkit -n '__botkit_after "embed *"' -l engine -x -a '(__botkit_offer local ray)'
 complete -c botkit -n '__botkit_after "embed *"' -l address -r
@@ -154,6 +155,7 @@ complete -c botkit -n '__botkit_after "train *"' -l max-fpr -r
 complete -c botkit -n '__botkit_after "train *"' -l explain
 complete -c botkit -n '__botkit_after "train *"' -l name -r
 complete -c botkit -n '__botkit_after "train *"' -l context
+complete -c botkit -n '__botkit_after "train *"' -l no-cache
 complete -c botkit -n '__botkit_after "train *"' -l jobs -r
 complete -c botkit -n '__botkit_after "train *"' -l rejects -r
 complete -c botkit -n '__botkit_after "train *"' -l quiet
@@ -197,6 +199,7 @@ complete -c botkit -n '__botkit_after "finetune *"' -l max-fpr -r
 complete -c botkit -n '__botkit_after "finetune *"' -l explain
 complete -c botkit -n '__botkit_after "finetune *"' -l name -r
 complete -c botkit -n '__botkit_after "finetune *"' -l context
+complete -c botkit -n '__botkit_after "finetune *"' -l no-cache
 complete -c botkit -n '__botkit_after "finetune *"' -l jobs -r
 complete -c botkit -n '__botkit_after "finetune *"' -l rejects -r
 complete -c botkit -n '__botkit_after "finetune *"' -l quiet
@@ -224,6 +227,7 @@ complete -c botkit -n '__botkit_after "fuse *"' -l max-fpr -r
 complete -c botkit -n '__botkit_after "fuse *"' -l explain
 complete -c botkit -n '__botkit_after "fuse *"' -l name -r
 complete -c botkit -n '__botkit_after "fuse *"' -l context
+complete -c botkit -n '__botkit_after "fuse *"' -l no-cache
 complete -c botkit -n '__botkit_after "fuse *"' -l jobs -r
 complete -c botkit -n '__botkit_after "fuse *"' -l rejects -r
 complete -c botkit -n '__botkit_after "fuse *"' -l quiet
@@ -252,6 +256,7 @@ complete -c botkit -n '__botkit_after "gnn *"' -l max-fpr -r
 complete -c botkit -n '__botkit_after "gnn *"' -l explain
 complete -c botkit -n '__botkit_after "gnn *"' -l name -r
 complete -c botkit -n '__botkit_after "gnn *"' -l context
+complete -c botkit -n '__botkit_after "gnn *"' -l no-cache
 complete -c botkit -n '__botkit_after "gnn *"' -l jobs -r
 complete -c botkit -n '__botkit_after "gnn *"' -l rejects -r
 complete -c botkit -n '__botkit_after "gnn *"' -l quiet
@@ -303,6 +308,7 @@ complete -c botkit -n '__botkit_after "stress *"' -l api-key-env -r
 complete -c botkit -n '__botkit_after "stress *"' -l concurrency -r
 complete -c botkit -n '__botkit_after "stress *"' -l requests-per-minute -r
 complete -c botkit -n '__botkit_after "stress *"' -l timeout -r
+complete -c botkit -n '__botkit_after "stress *"' -l no-cache
 complete -c botkit -n '__botkit_after "stress *"' -l jobs -r
 complete -c botkit -n '__botkit_after "stress *"' -l rejects -r
 complete -c botkit -n '__botkit_after "stress *"' -l quiet

@@ -7,7 +7,7 @@ from typer import Option
 
 from botkit.cli import console, served
 from botkit.cli.groups import with_groups
-from botkit.cli.options import DEFAULT_SEED, Inputs, Jobs, Output, RejectsFile, Seed, listed
+from botkit.cli.options import DEFAULT_SEED, Inputs, Jobs, NoCache, Output, RejectsFile, Seed, listed
 from botkit.cli.pipes import connect
 from botkit.cli.runtime import runtime_with
 from botkit.errors import UsageError
@@ -45,7 +45,7 @@ def run(
     encoder: served.LabelEncoder = None,
     serving: served.ServerOptions,
     llm: served.Llm = None,
-    no_cache: served.NoCache = False,
+    no_cache: NoCache = False,
     seed: Seed = DEFAULT_SEED,
     jobs: Jobs = None,
     rejects: RejectsFile = None,

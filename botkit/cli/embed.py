@@ -15,6 +15,7 @@ from botkit.cli.options import (
     Encoder,
     Inputs,
     MaxPosts,
+    NoCache,
     Output,
     RejectsFile,
     Seed,
@@ -22,7 +23,7 @@ from botkit.cli.options import (
     listed,
 )
 from botkit.cli.pipes import connect
-from botkit.cli.runtime import runtime_with, seldom_collect_garbage
+from botkit.cli.runtime import runtime_with, seldom_collect_garbage, wait_without_spinning
 from botkit.errors import UsageError
 from botkit.streams.account_stream import AccountStream
 from botkit.streams.inputs import open_inputs
@@ -48,6 +49,7 @@ def run(
     model: Annotated[Path | None, Option(metavar="DIR", help="llm: a model that `botkit finetune` saved.")] = None,
     serving: served.ServerOptions,
     seed: Seed = DEFAULT_SEED,
+    no_cache: NoCache = False,
     engine: EngineOptions,
     rejects: RejectsFile = None,
 ) -> None:
@@ -59,11 +61,12 @@ def run(
       botkit embed accounts.jsonl --max-posts 20 -o features.npz
       botkit embed accounts.jsonl --with profile,graph --q 0.5 -o features.npz
     """
+    wait_without_spinning()
     with connect(inputs, output, rejects) as pipes, engine.cluster(server := serving.server()) as cluster:
         if pipes.output.isatty():
             raise UsageError("a feature file is binary. Write it with -o FILE, or pipe it to a trainer")
         seldom_collect_garbage()
-        runtime = runtime_with(engine.jobs, server, cluster)
+        runtime = runtime_with(engine.jobs, server, cluster, cached=not no_cache)
 
         from botkit.features.blocks import build_blocks, with_options
         from botkit.features.embed import embed

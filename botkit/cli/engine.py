@@ -1,6 +1,5 @@
 """The options of the commands that can run on many machines."""
 
-import os
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -24,8 +23,6 @@ class EngineOptions:
     ] = None
 
     def cluster(self, server: Server | None) -> "AbstractContextManager[Cluster | None]":
-        # These commands share the cores with the rest of their pipeline, so a thread that waits must not spin.
-        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         if self.engine == "local":
             if self.address is not None:
                 raise UsageError("--address names a Ray cluster. Add --engine ray")

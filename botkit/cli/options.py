@@ -19,6 +19,7 @@ RejectsFile = Annotated[
     Path | None, Option("--rejects", metavar="FILE", help="Keep malformed records here, and go on without them.")
 ]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Seed of every random choice.")]
+NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor write cached summaries, vectors and the like.")]
 Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Cores to use.  [default: all]")]
 Context = Annotated[bool, Option("--context", help="Include bystanders (context accounts).")]
 Blocks = Annotated[

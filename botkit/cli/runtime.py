@@ -20,16 +20,23 @@ def use_one_blas_thread() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
+def wait_without_spinning() -> None:
+    """For a command that shares the cores with the rest of its pipeline. OpenMP too reads this as it loads."""
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+
 def seldom_collect_garbage() -> None:
     """Records hold no cycles, so looking for them after every 700 objects, and in every module at exit, is wasted."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
 
 
-def runtime_with(jobs: int | None, server: Server | None = None, cluster: "Cluster | None" = None) -> "Runtime":
+def runtime_with(
+    jobs: int | None, server: Server | None = None, cluster: "Cluster | None" = None, *, cached: bool = True
+) -> "Runtime":
     """Call this before importing a numerical library."""
     use_one_blas_thread()
 
     from botkit.features.block import Runtime
 
-    return Runtime(jobs or available_cores(), server, console.progress, cluster=cluster)
+    return Runtime(jobs or available_cores(), server, console.progress, cluster=cluster, cached=cached)

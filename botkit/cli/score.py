@@ -9,10 +9,10 @@ from typer import Option
 from botkit.cli import console, served
 from botkit.cli.engine import EngineOptions
 from botkit.cli.groups import with_groups
-from botkit.cli.options import Context, Explain, Inputs, MaxFpr, Name, Output, Prevalence, RejectsFile
+from botkit.cli.options import Context, Explain, Inputs, MaxFpr, Name, NoCache, Output, Prevalence, RejectsFile
 from botkit.cli.pipes import connect
 from botkit.cli.render import PromptInput, Template, chosen_prompts
-from botkit.cli.runtime import runtime_with, seldom_collect_garbage
+from botkit.cli.runtime import runtime_with, seldom_collect_garbage, wait_without_spinning
 from botkit.errors import UsageError
 from botkit.streams.accounts import read_accounts
 from botkit.streams.jsonl import write_lines, write_records
@@ -38,7 +38,7 @@ def run(
     template: Template = None,
     serving: served.ServerOptions,
     llm: served.Llm = None,
-    no_cache: Annotated[bool, Option("--no-cache", help="With --zero-shot: ask again what was asked before.")] = False,
+    no_cache: NoCache = False,
     engine: EngineOptions,
     rejects: RejectsFile = None,
 ) -> None:
@@ -48,9 +48,10 @@ def run(
       botkit unify export.csv | botkit score --model model > scores.jsonl
       botkit score accounts.jsonl --zero-shot --base-url http://localhost:8080/v1 --llm qwen
     """
+    wait_without_spinning()
     with connect(inputs, output, rejects) as pipes, engine.cluster(server := serving.server()) as cluster:
         seldom_collect_garbage()
-        runtime = runtime_with(engine.jobs, server, cluster)
+        runtime = runtime_with(engine.jobs, server, cluster, cached=not no_cache)
         if zero_shot:
             if model or not (server and llm):
                 raise UsageError("--zero-shot takes a server in --base-url and its model in --llm, and no --model")
@@ -60,13 +61,13 @@ def run(
 
             accounts, prompts = read_accounts(inputs or [], pipes.rejects), chosen_prompts(variant, template)
             asked = score_zero_shot(
-                accounts, server, llm, prompts, name=name, context=context, cached=not no_cache, jobs=runtime.jobs
+                accounts, server, llm, prompts, name=name, context=context, cached=runtime.cached, jobs=runtime.jobs
             )
             with closing(asked):
                 write_records(console.counted(asked, "accounts"), pipes.output)
             return
-        if llm or variant or template or no_cache:
-            raise UsageError("--llm, --input, --template and --no-cache go with --zero-shot. A model has its own")
+        if llm or variant or template:
+            raise UsageError("--llm, --input and --template go with --zero-shot. A model has its own")
 
         from botkit.detectors.policy import Policy
         from botkit.detectors.score_lines import LineScorer

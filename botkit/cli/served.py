@@ -16,7 +16,6 @@ LabelEncoder = Annotated[
         "--encoder", metavar="NAME", help=f"The local sentence encoder, or its folder.  [default: {DEFAULT_ENCODER}]"
     ),
 ]
-NoCache = Annotated[bool, Option("--no-cache", help="Neither use nor keep results of other runs.")]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typer import Option
 
 from botkit.cli import console, served
 from botkit.cli.groups import with_groups
-from botkit.cli.options import DEFAULT_SEED, Context, Inputs, Jobs, Name, Output, RejectsFile, Seed, listed
+from botkit.cli.options import DEFAULT_SEED, Context, Inputs, Jobs, Name, NoCache, Output, RejectsFile, Seed, listed
 from botkit.cli.pipes import connect
 from botkit.cli.runtime import runtime_with
 from botkit.errors import UsageError
@@ -41,6 +41,7 @@ def run(
     name: Name = None,
     context: Context = False,
     serving: served.ServerOptions,
+    no_cache: NoCache = False,
     jobs: Jobs = None,
     rejects: RejectsFile = None,
 ) -> None:
@@ -53,7 +54,7 @@ def run(
       botkit stress features.npz --model model --camouflage 50% --only meta | botkit eval
     """
     with connect(inputs, output, rejects) as pipes:
-        runtime = runtime_with(jobs, serving.server())
+        runtime = runtime_with(jobs, serving.server(), cached=not no_cache)
         if model is None:
             raise UsageError("name a model with --model DIR. `botkit fuse --save DIR` makes one")
         named = _levels("--noise", noise, _MOST_NOISE), _levels("--camouflage", camouflage, 1), listed(without)

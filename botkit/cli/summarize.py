@@ -10,8 +10,9 @@ from typer import Option
 from botkit.cli import console, served
 from botkit.cli.engine import EngineOptions
 from botkit.cli.groups import with_groups
-from botkit.cli.options import Context, Inputs, Output, RejectsFile
+from botkit.cli.options import Context, Inputs, NoCache, Output, RejectsFile
 from botkit.cli.pipes import connect
+from botkit.cli.runtime import wait_without_spinning
 from botkit.language.labelling import Labelling, LabelOptions
 from botkit.language.summarize import estimate, summarize, summary_stage, summary_task
 from botkit.streams import jsonl
@@ -36,7 +37,7 @@ def run(
         bool, Option("--dry-run", help="Print a count of requests and tokens. Send nothing, and leave -o alone.")
     ] = False,
     keep: Annotated[bool, Option("--keep", help="Keep the input's summaries that were made in the same way.")] = False,
-    no_cache: served.NoCache = False,
+    no_cache: NoCache = False,
     context: Context = False,
     engine: EngineOptions,
     output: Output = None,
@@ -51,6 +52,7 @@ def run(
       botkit summarize accounts.jsonl -o summarised.jsonl
       botkit summarize accounts.jsonl --base-url http://localhost:8080/v1 --llm qwen --dry-run
     """
+    wait_without_spinning()
     with (
         connect(files, None if dry_run else output, rejects) as pipes,
         engine.cluster(server := serving.server()) as cluster,

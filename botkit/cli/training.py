@@ -20,6 +20,7 @@ from botkit.cli.options import (
     Jobs,
     MaxFpr,
     Name,
+    NoCache,
     Output,
     Prevalence,
     RejectsFile,
@@ -67,12 +68,13 @@ def trainer(learner_from: Callable[..., "Learner"]) -> Callable[..., None]:
         explain: Explain = False,
         name: Name = None,
         context: Context = False,
+        no_cache: NoCache = False,
         jobs: Jobs = None,
         rejects: RejectsFile = None,
         **options: Any,
     ) -> None:
         with connect(inputs, output, rejects, options.get("emit_features")) as pipes:
-            runtime = runtime_with(jobs)
+            runtime = runtime_with(jobs, cached=not no_cache)
 
             from botkit.detectors.policy import Policy
             from botkit.detectors.training import train

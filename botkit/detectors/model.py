@@ -92,12 +92,16 @@ class Model:
 
     @classmethod
     def load(cls, folder: PathLike, runtime: Runtime | None = None) -> Self:
-        manifest, weights = read_manifest(folder)
-        method, runtime = method_named(manifest.detector), runtime or Runtime()
+        return cls.opened(*read_manifest(folder), runtime or Runtime())
+
+    @classmethod
+    def opened(cls, manifest: Manifest, weights: Path, runtime: Runtime) -> Self:
+        """From what `read_manifest` has checked."""
+        method = method_named(manifest.detector)
         try:
             return cls(manifest, method.load(weights, runtime), weights, method.preparer(weights, runtime))
         except (*DAMAGE, ValueError, KeyError, FileNotFoundError) as error:
-            raise damaged_model(Path(folder), error) from error
+            raise damaged_model(weights.parent, error) from error
 
     def under(self, policy: Policy) -> Self:
         """The same model, for another prevalence or rate of false alarms."""

@@ -50,9 +50,9 @@ class _Asked:
     def scorer(self, model: Model) -> Scorer:
         return Scorer(model.manifest, self.name, self.context, self.explain)
 
-    def work(self) -> Work[tuple[bytes, Scorer]]:
-        model = self.model(Runtime(1))
-        return partial(self.lines, model, blocks_for(model, Runtime(1)))
+    def work(self, runtime: Runtime) -> Work[tuple[bytes, Scorer]]:
+        model = self.model(runtime)
+        return partial(self.lines, model, blocks_for(model, runtime))
 
     def lines(self, model: Model, blocks: Mapping[str, Block], accounts: list[Account]) -> tuple[bytes, Scorer]:
         scorer = self.scorer(model)
@@ -73,11 +73,12 @@ class LineScorer:
         explain: bool = False,
         runtime: Runtime | None = None,
     ) -> None:
-        manifest, _ = read_manifest(folder)
+        manifest, weights = read_manifest(folder)
         self._asked = _Asked(Path(folder).absolute(), manifest.fingerprint, policy or Policy(), name, context, explain)
         self._runtime, self._neural = runtime or Runtime(), _is_neural(manifest)
         # Until workers start, this process is one of them. Once it had started threads, it could not be forked.
-        self._model = self._asked.model(self._runtime if self._neural else replace(self._runtime, jobs=1))
+        here = self._runtime if self._neural else replace(self._runtime, jobs=1)
+        self._model = Model.opened(manifest, weights, here).under(self._asked.policy)
 
     def lines(self, examples: Examples) -> Generator[bytes, None, None]:
         """What `scoring.score` gives, encoded, some lines at a time."""
@@ -89,7 +90,7 @@ class LineScorer:
         ):
             work, whole = partial(asked.lines, model, blocks_for(model, runtime)), asked.scorer(model)
             size = CHUNK_BYTES if self._neural else _LIGHT_CHUNK_BYTES
-            stage = Stage(asked.work, work, neural=self._neural, chunk_bytes=size)
+            stage = Stage(partial(asked.work, runtime.for_worker()), work, neural=self._neural, chunk_bytes=size)
             with closing(run_stage(stage, examples, runtime.jobs, runtime.cluster)) as results:
                 for lines, scorer in results:
                     whole.add(scorer)

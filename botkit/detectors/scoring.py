@@ -110,7 +110,8 @@ def _embedded(examples: Examples, model: Model, runtime: Runtime, whole: bool) -
     if reads_graph(model):
         from botkit.graphs.completion.replay import completed_as
 
-        return [embed(completed_as(recipe.provenance, examples, runtime.jobs, runtime.server), blocks)]
+        completed = completed_as(recipe.provenance, examples, runtime.jobs, runtime.server, runtime.cached)
+        return [embed(completed, blocks)]
     return [embed(examples, blocks, with_edges=False)] if whole else embed_in_batches(examples, blocks)
 
 

@@ -92,7 +92,7 @@ def score_zero_shot(
             enough = prompt.shows_enough([account], prompt.sources_shown_by(account))[0]
             return account, Job(key, partial(ask, account["prompt"], key)) if enough else None
 
-        questions = map(planned, prompted(wanted, prompts, jobs))
+        questions = map(planned, prompted(wanted, prompts, jobs, cached))
         with closing(in_order(questions, server.concurrency, abandon=True)) as answers:
             for account, answer in unless_hopeless(answers):
                 if answer and answer.error:

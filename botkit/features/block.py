@@ -37,6 +37,12 @@ class Runtime:
     columns_read: Collection[str] | None = None
     # Where account-by-account work is done, if not on this machine's cores.
     cluster: "Cluster | None" = None
+    # Whether summaries, topics, vectors and layouts are taken from the cache on disk, and kept there.
+    cached: bool = True
+
+    def for_worker(self) -> "Runtime":
+        """What a worker takes over. It has one core, and contacts no server."""
+        return Runtime(1, provenance=self.provenance, cached=self.cached)
 
     @property
     def base_url(self) -> str | None:

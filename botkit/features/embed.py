@@ -78,15 +78,15 @@ def _parts(accounts: Iterable[Account], blocks: Mapping[str, Block], linked: boo
     runtime = blocks.runtime
     if "prompt" in blocks and runtime.provenance is None:
         raise UsageError("the block prompt follows the stream's first account, so it is made without --engine ray")
-    build = partial(_work_from, blocks.pinned, runtime.provenance, linked)
+    build = partial(_work_from, blocks.pinned, runtime.for_worker(), linked)
     stage = Stage(build, _work_with(blocks, linked), neural=is_neural(blocks))
     with closing(run_stage(stage, accounts, runtime.jobs, runtime.cluster)) as results:
         for parts in results:
             yield from parts
 
 
-def _work_from(wanted: Wanted, provenance: Mapping[str, Any] | None, linked: bool) -> Work[list[_Part]]:
-    return _work_with(build_blocks(wanted, Runtime(1, provenance=provenance)), linked)
+def _work_from(wanted: Wanted, runtime: Runtime, linked: bool) -> Work[list[_Part]]:
+    return _work_with(build_blocks(wanted, runtime), linked)
 
 
 def _work_with(blocks: Mapping[str, Block], linked: bool) -> Work[list[_Part]]:

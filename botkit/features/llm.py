@@ -35,7 +35,8 @@ def build(options: Mapping[str, Any], runtime: Runtime) -> Block:
     relied_on = [source for source in prompt.SOURCES if source in manifest["reliance"]]
 
     def prepare(accounts: Iterable[Account]) -> Iterator[Account]:
-        for batch in batches(prompted_like(accounts, manifest["recipe"]["provenance"], runtime.server, runtime.jobs)):
+        provenance = manifest["recipe"]["provenance"]
+        for batch in batches(prompted_like(accounts, provenance, runtime.server, runtime.jobs, runtime.cached)):
             for account, was_seen in zip(batch, seen.among(Rows.of(batch)), strict=True):
                 yield {**account, "seen": True} if was_seen else account
 

@@ -36,7 +36,7 @@ def build(options: Mapping[str, Any], runtime: Runtime) -> Block:
     chosen = _DEFAULTS | dict(options)
     pretrained = locate(chosen["encoder"], chosen["revision"])
     chosen |= {"encoder": pretrained.name, "revision": pretrained.revision}
-    means, watch = MeanVectors(pretrained, _MAX_TOKENS, runtime.jobs), ScriptWatch(pretrained)
+    means, watch = MeanVectors(pretrained, _MAX_TOKENS, runtime.jobs, runtime.cached), ScriptWatch(pretrained)
 
     def from_accounts(accounts: Sequence[Account]) -> Matrix:
         texts = [list(islice(own_texts(account, chosen["clean"]), chosen["max_posts"])) for account in accounts]

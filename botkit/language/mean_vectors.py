@@ -30,8 +30,8 @@ def _settings(pretrained: Pretrained, name: str) -> Any:
 class MeanVectors:
     """The cache on disk has a vector for each account. One for each post would be a hundred times the size."""
 
-    def __init__(self, pretrained: Pretrained, max_tokens: int, jobs: int) -> None:
-        self._pretrained, self._max_tokens, self._jobs = pretrained, max_tokens, jobs
+    def __init__(self, pretrained: Pretrained, max_tokens: int, jobs: int, cached: bool) -> None:
+        self._pretrained, self._max_tokens, self._jobs, self._cached = pretrained, max_tokens, jobs, cached
         self._recent: OrderedDict[str, NDArray[np.float32]] = OrderedDict()
         config = _settings(pretrained, "config.json")
         self.size: int = next((config[key] for key in ("hidden_size", "dim", "n_embd") if key in config), 0)
@@ -47,7 +47,7 @@ class MeanVectors:
             for row, texts in enumerate(accounts)
             if texts
         }
-        with closing(ResultCache("text-vectors")) as cache:
+        with closing(ResultCache("text-vectors" if self._cached else None)) as cache:
             missing = []
             for row, key in keys.items():
                 if (found := cache.get(key)) and len(found) == means[row].nbytes:

@@ -33,7 +33,7 @@ def noted_options(provenance: Mapping[str, Any], command: str, shape: type[T]) -
         ) from None
 
 
-def prompted(accounts: Iterable[Account], options: RenderOptions | None, jobs: int) -> Iterator[Account]:
+def prompted(accounts: Iterable[Account], options: RenderOptions | None, jobs: int, cached: bool) -> Iterator[Account]:
     """The stream with prompts. With no options, they are made as its own were, or else as `render` makes them."""
     accounts = iter(accounts)
     if (first := next(accounts, None)) is None:
@@ -46,19 +46,19 @@ def prompted(accounts: Iterable[Account], options: RenderOptions | None, jobs: i
         log.info("rendering prompts, as `botkit render` would")
     options = options or RenderOptions()
     if "summary" in Prompter(options).kinds:
-        accounts = _summarised(accounts, jobs)
+        accounts = _summarised(accounts, jobs, cached)
     yield from _noting_changes(accounts, options)
 
 
 def prompted_like(
-    accounts: Iterable[Account], provenance: Mapping[str, Any], server: Server | None, jobs: int
+    accounts: Iterable[Account], provenance: Mapping[str, Any], server: Server | None, jobs: int, cached: bool
 ) -> Iterator[Account]:
     """The stream with summaries and prompts made as `provenance`, a model's, says. Only `server` is contacted."""
     options = noted_options(provenance, "render", RenderOptions)
     if "summary" not in Prompter(options).kinds or "summarize" not in provenance:
         yield from render(accounts, options, advise=False)
         return
-    labelling = Labelling(summary_task(), noted_options(provenance, "summarize", LabelOptions), server, jobs)
+    labelling = Labelling(summary_task(), noted_options(provenance, "summarize", LabelOptions), server, jobs, cached)
     with closing(summarize(_without_stale(accounts, provenance["summarize"]), labelling, keep=True)) as summarised:
         yield from render(summarised, options, advise=False)
 
@@ -95,7 +95,7 @@ def _needs_summary(account: Account) -> bool:
     return not account.get("context") and bool(sample_posts(account, 1))
 
 
-def _summarised(accounts: Iterator[Account], jobs: int) -> Iterator[Account]:
+def _summarised(accounts: Iterator[Account], jobs: int, cached: bool) -> Iterator[Account]:
     """The first account with posts shows whether the stream has been through `summarize`."""
     for first in accounts:
         if _needs_summary(first):
@@ -114,7 +114,7 @@ def _summarised(accounts: Iterator[Account], jobs: int) -> Iterator[Account]:
         yield from rest
         return
     log.info("summarising posts on this machine, as `botkit summarize` would")
-    with closing(summarize(rest, Labelling(summary_task(), LabelOptions(), jobs=jobs))) as summarised:
+    with closing(summarize(rest, Labelling(summary_task(), LabelOptions(), jobs=jobs, cached=cached))) as summarised:
         yield from summarised
 
 

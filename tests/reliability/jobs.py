@@ -94,6 +94,15 @@ JOBS = {
     "inspect-model": Job("inspect @auto -o out/result"),
     "demo": Job("demo --accounts 100 --jobs 1 -o out/result"),
 }
+# Every way to fill the cache of results.
+CACHING = {name: job for name, job in JOBS.items() if job.cached and job.extra and job.command != "finetune"} | {
+    "train": JOBS["train"].swapped("--method", "--with text --method"),
+    "gnn": JOBS["gnn"].swapped("--hidden", "--with text --hidden"),
+    "fuse": JOBS["fuse"].swapped("@embedded.npz", f"@accounts.jsonl.gz --with text --encoder {TINY}"),
+    "finetune": JOBS["finetune"].swapped("@enriched", "@accounts"),
+    "stress": JOBS["stress"].swapped("@logistic", "@fuse"),
+    "score-zero-shot-unsummarised": JOBS["score-zero-shot"].swapped("@enriched", "@accounts"),
+}
 
 
 def each_job(applies=lambda job: True):

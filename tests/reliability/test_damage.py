@@ -17,7 +17,7 @@ import pytest
 from botkit.streams.model_folder import sealed
 from tests.reliability import conditions
 from tests.reliability.desk import contents
-from tests.reliability.jobs import JOBS, STORED, each_job
+from tests.reliability.jobs import CACHING, JOBS, STORED, each_job
 
 NEWER = "format version 2.*Upgrade botkit"
 
@@ -60,6 +60,13 @@ def test_a_damaged_cache_is_made_again(desk, job, damage):
     for name in contents("cache"):
         damage(Path(name))
     desk.assert_right(job, desk.run(job))
+
+
+@pytest.mark.parametrize("job", CACHING.values(), ids=CACHING)
+def test_no_cache_gives_the_same_and_keeps_nothing(desk, job):
+    assert contents(desk.expected(job)[2] / "results")
+    desk.assert_right(job, desk.run(job._replace(line=f"{job.line} --no-cache")))
+    assert contents("cache") == {}
 
 
 @pytest.mark.parametrize("damage", [cut, one_bit])

@@ -6,7 +6,7 @@ from inspect import signature
 import pytest
 
 from botkit.cli.app import COMMANDS
-from tests.reliability.jobs import JOBS
+from tests.reliability.jobs import CACHING, JOBS
 
 # For a command that has the parameter, what one of its rows must have.
 NEEDED = {
@@ -14,7 +14,6 @@ NEEDED = {
     "save": lambda job: job.after("--save"),
     "model": lambda job: job.model,
     "report": lambda job: job.after("--report"),
-    "no_cache": lambda job: job.cached,
     "llm": lambda job: job.after("--llm"),
     "rejects": lambda job: job.input,
 }
@@ -25,4 +24,5 @@ def test_every_command_has_a_row_for_each_way_that_it_can_fail(command):
     rows = [job for job in JOBS.values() if job.command == command]
     assert rows, f"add {command} to tests/reliability/jobs.py"
     parameters = signature(import_module(f"botkit.cli.{command.replace('-', '_')}").run).parameters
+    assert ("no_cache" in parameters) == any(job.command == command for job in CACHING.values())
     assert [name for name, has in NEEDED.items() if name in parameters and not any(map(has, rows))] == []

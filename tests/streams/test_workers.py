@@ -22,6 +22,7 @@ from hypothesis import strategies as st
 
 from botkit.detectors.score_lines import LineScorer
 from botkit.errors import BotkitError
+from botkit.features.block import Runtime
 from botkit.sources.simulation.corpus import simulate
 from botkit.streams import jsonl as lines
 from botkit.streams import workers
@@ -160,7 +161,7 @@ def test_a_worker_refuses_another_model_in_the_same_folder():
     shutil.rmtree("model")
     shutil.copytree(MODEL.with_name("svm"), "model")
     with pytest.raises(BotkitError, match="not the one that this run began with"):
-        asked.work()
+        asked.work(Runtime(1))
 
 
 def test_the_one_account_with_edges_may_be_the_last_and_spell_them_oddly():

@@ -54,7 +54,7 @@ def fit(task: Task, weights: Path) -> None:
     for block, values in features.blocks.items():
         if (columns := _columns(features, block, settings)[0]).any():
             train = task.train if used[block] else task.train[:0]
-            reducer = fit_reducer(values[:, columns], train, settings, task.seed, task.runtime.jobs)
+            reducer = fit_reducer(values[:, columns], train, settings, task.seed, task.runtime)
             np.savez(weights / _REDUCER.format(block), allow_pickle=False, **reducer)
 
 

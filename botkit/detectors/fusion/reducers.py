@@ -8,6 +8,7 @@ from botkit.detectors.fusion.nearest import memberships, nearest
 from botkit.detectors.fusion.settings import Settings
 from botkit.detectors.fusion.umap_layout import layout
 from botkit.detectors.ranges import min_max
+from botkit.features.block import Runtime
 from botkit.streams.features import Matrix
 from botkit.streams.rows import Indices
 
@@ -23,7 +24,7 @@ def _known(vectors: Matrix) -> Indices:
     return np.flatnonzero(~np.isnan(vectors).any(axis=1))
 
 
-def fit_reducer(vectors: Matrix, train: Indices, settings: Settings, seed: int, jobs: int) -> Reducer:
+def fit_reducer(vectors: Matrix, train: Indices, settings: Settings, seed: int, runtime: Runtime) -> Reducer:
     """Empty if too few of the training accounts, which come shuffled, have a vector of their own."""
     sample = np.unique(vectors[train[np.isin(train, _known(vectors))][:_MOST_ANCHORS]], axis=0)
     if len(sample) < _FEWEST_ANCHORS:
@@ -31,7 +32,7 @@ def fit_reducer(vectors: Matrix, train: Indices, settings: Settings, seed: int, 
     scale = {"low": sample.min(axis=0), "high": sample.max(axis=0)}
     anchors = min_max(sample, **scale)
     if settings.reducer == "umap":
-        return scale | {"anchors": anchors, "layout": layout(anchors, settings, seed, jobs)}
+        return scale | {"anchors": anchors, "layout": layout(anchors, settings, seed, runtime)}
     centred = anchors - anchors.mean(axis=0, dtype=np.float64)
     _, axes = np.linalg.eigh(centred.T @ centred)
     # Beyond the sample's rank, an axis would hold only rounding error.

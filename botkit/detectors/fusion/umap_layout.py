@@ -12,6 +12,7 @@ import numpy as np
 
 from botkit.detectors.fusion.nearest import nearest
 from botkit.detectors.fusion.settings import Settings
+from botkit.features.block import Runtime
 from botkit.language.result_cache import ResultCache, cache_key
 from botkit.streams.extras import require_extra
 from botkit.streams.features import Matrix
@@ -40,7 +41,7 @@ def _umap() -> Any:
     return umap
 
 
-def layout(anchors: Matrix, settings: Settings, seed: int, jobs: int) -> Matrix:
+def layout(anchors: Matrix, settings: Settings, seed: int, runtime: Runtime) -> Matrix:
     """[anchors, dimensions], for distinct anchors. It is cached, as ablations repeat the same folds."""
     require_extra("fusion", "--reducer umap", "umap")
     options = {
@@ -54,9 +55,9 @@ def layout(anchors: Matrix, settings: Settings, seed: int, jobs: int) -> Matrix:
         "compatibility_layout": True,
     }
     key = cache_key(hashlib.sha256(anchors.tobytes()).hexdigest(), anchors.shape, options, version("umap-learn"))
-    with closing(ResultCache("umap-layouts")) as layouts:
+    with closing(ResultCache("umap-layouts" if runtime.cached else None)) as layouts:
         if not (found := layouts.get(key)):
-            layouts.put(key, found := _fitted(anchors, options, jobs).tobytes())
+            layouts.put(key, found := _fitted(anchors, options, runtime.jobs).tobytes())
     return np.frombuffer(found, np.float32).reshape(len(anchors), -1)
 
 

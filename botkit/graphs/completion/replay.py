@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 def completed_as(
-    provenance: Mapping[str, Any], accounts: Iterable[Account], jobs: int, server: Server | None
+    provenance: Mapping[str, Any], accounts: Iterable[Account], jobs: int, server: Server | None, cached: bool
 ) -> Iterator[Account]:
     """`provenance` is the model's. Edges that were inferred in the same way are kept, and any others are replaced."""
     if COMMAND not in provenance:
@@ -27,7 +27,7 @@ def completed_as(
         options = msgspec.convert(provenance[COMMAND], CompletionOptions)
     except msgspec.ValidationError as error:
         raise BotkitError(f"this botkit cannot complete edges as the model asks ({error}). Upgrade botkit") from None
-    return _completed(accounts, options, provenance[COMMAND], jobs, server)
+    return _completed(accounts, options, provenance[COMMAND], jobs, server, cached)
 
 
 def _without_completion(accounts: Iterable[Account]) -> Iterator[Account]:
@@ -42,7 +42,7 @@ def _without_completion(accounts: Iterable[Account]) -> Iterator[Account]:
 
 
 def _completed(
-    accounts: Iterable[Account], options: CompletionOptions, noted: Any, jobs: int, server: Server | None
+    accounts: Iterable[Account], options: CompletionOptions, noted: Any, jobs: int, server: Server | None, cached: bool
 ) -> Iterator[Account]:
     with tempfile.TemporaryFile() as spool:
         up_to_date = True
@@ -55,5 +55,6 @@ def _completed(
             yield from map(jsonl.decode, spool)
             return
         log.info("completing edges as for the model's training, by %s", ", ".join(options.strategies))
-        with complete_edges(map(jsonl.decode, spool), options, needed="none", server=server, jobs=jobs) as done:
+        held = map(jsonl.decode, spool)
+        with complete_edges(held, options, needed="none", server=server, jobs=jobs, cached=cached) as done:
             yield from done.accounts

@@ -14,6 +14,7 @@ from botkit.detectors.fusion import reducers, umap_layout
 from botkit.detectors.fusion.nearest import memberships, nearest
 from botkit.detectors.fusion.reducers import fit_reducer, reduced
 from botkit.detectors.fusion.settings import Settings
+from botkit.features.block import Runtime
 from botkit.streams.npz import write_features
 from tests.fusing import auc
 from tests.running import ROOT, botkit, shell
@@ -37,7 +38,7 @@ def test_neighbours_agree_with_scikit_learn():
 
 def test_pca_agrees_with_scikit_learn():
     settings = Settings(reducer="pca", dimensions=3)
-    ours = reduced(VECTORS[TRAIN], fit_reducer(VECTORS, TRAIN, settings, 0, 1), settings, 1)
+    ours = reduced(VECTORS[TRAIN], fit_reducer(VECTORS, TRAIN, settings, 0, Runtime(1)), settings, 1)
     expected = PCA(3).fit_transform(minmax_scale(VECTORS[TRAIN]))
     np.testing.assert_allclose(np.abs(ours - ours.mean(axis=0)), np.abs(expected), atol=1e-3)
 
@@ -50,23 +51,23 @@ def test_umap(compiled_umap, monkeypatch):
     np.testing.assert_allclose(memberships(distances), np.exp((rho[:, None] - distances) / sigma[:, None]), atol=1e-3)
 
     settings = Settings(dimensions=3)
-    reducer = fit_reducer(VECTORS, TRAIN, settings, 0, 1)
+    reducer = fit_reducer(VECTORS, TRAIN, settings, 0, Runtime(1))
     places = reduced(VECTORS, reducer, settings, 2)
     assert trustworthiness(VECTORS[300:], places[300:]) > 0.95
     np.testing.assert_allclose(reduced(VECTORS[350:351], reducer, settings, 1)[0], places[350], atol=1e-6)
     for other in (Settings(dimensions=3, neighbors=5), Settings(dimensions=3, min_dist=0.5)):
-        assert not np.allclose(fit_reducer(VECTORS, TRAIN, other, 0, 1)["layout"], reducer["layout"], atol=0.1)
+        assert not np.allclose(fit_reducer(VECTORS, TRAIN, other, 0, Runtime(1))["layout"], reducer["layout"], atol=0.1)
 
     for size, placed in ((3, False), (4, True), (20, True)):
-        few = fit_reducer(np.tile(VECTORS[:size], (100, 1)), TRAIN, Settings(), 0, 1)
+        few = fit_reducer(np.tile(VECTORS[:size], (100, 1)), TRAIN, Settings(), 0, Runtime(1))
         assert np.isfinite(reduced(VECTORS[:30], few, Settings(), 1)).all() == placed
 
     monkeypatch.setenv("BOTKIT_CACHE", "another")
-    np.testing.assert_array_equal(fit_reducer(VECTORS, TRAIN, settings, 0, 2)["layout"], reducer["layout"])
+    np.testing.assert_array_equal(fit_reducer(VECTORS, TRAIN, settings, 0, Runtime(2))["layout"], reducer["layout"])
     monkeypatch.setattr(reducers, "_MOST_ANCHORS", 50)
-    assert len(fit_reducer(VECTORS, TRAIN, settings, 0, 1)["anchors"]) == 50
+    assert len(fit_reducer(VECTORS, TRAIN, settings, 0, Runtime(1))["anchors"]) == 50
     monkeypatch.setattr(umap_layout, "_umap", None)
-    assert len(fit_reducer(VECTORS, TRAIN, settings, 0, 1)["layout"]) == 50
+    assert len(fit_reducer(VECTORS, TRAIN, settings, 0, Runtime(1))["layout"]) == 50
 
 
 def test_a_saved_model_repeats_its_scores_without_umap_or_pickles(features, compiled_umap):
