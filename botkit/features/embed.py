@@ -38,10 +38,14 @@ def embed(accounts: Iterable[Account], blocks: Mapping[str, Block], *, with_edge
     graph = BatchCollector()
     provenance: dict[str, Any] = {}
     parts = []
+    # Each grows in place, where joining the parts at the end would hold every value twice.
+    grown = {name: bytearray() for name, block in blocks.items() if block.from_accounts}
     with closing(_parts(accounts, blocks, linked)) as made:
         for table, noted, links in made:
             _note_provenance(noted, provenance)
-            parts.append(table)
+            for name, matrix in table.blocks.items():
+                grown[name] += matrix.astype(np.float32, copy=False).tobytes()
+            parts.append(replace(table, blocks={}))
             graph.add(table.rows, links)
     if not parts:
         raise BotkitError("there are no accounts in the input")
@@ -53,7 +57,7 @@ def embed(accounts: Iterable[Account], blocks: Mapping[str, Block], *, with_edge
     values = {
         name: block.from_graph(rows, edges)
         if block.from_graph and edges
-        else np.concatenate([part.blocks[name] for part in parts])
+        else np.frombuffer(grown[name], np.float32).reshape(len(rows), -1)
         for name, block in blocks.items()
     }
     texts = {name: np.concatenate([part.texts[name] for part in parts]) for name in parts[0].texts}

@@ -34,6 +34,13 @@ def column_of(records: Sequence[Any], key: str, unknown: object, dtype: type) ->
     return np.fromiter(map(dict.get, records, repeat(key), repeat(unknown)), dtype, len(records))
 
 
+def _shared(records: Sequence[Any], key: str) -> Objects:
+    """A text field with few values, each of which is then held once."""
+    values = list(map(dict.get, records, repeat(key), repeat("")))
+    first: dict[object, object] = {}
+    return np.fromiter(map(first.setdefault, values, values), object, len(values))
+
+
 def identity_hashes(identities: Iterable[Identity], salt: str) -> NDArray[np.uint64]:
     """A number for each account that depends on nothing but its identity and the salt."""
     salted, digests = blake2b(f"{salt}\0".encode(errors="surrogatepass"), digest_size=8), []
@@ -68,9 +75,10 @@ class Rows(Columns):
     @classmethod
     def of(cls, accounts: Sequence[Account]) -> Self:
         profiles = [one.get("profile", {}) for one in accounts]
-        columns: dict[str, Any] = {key: column_of(accounts, key, "", object) for key in STRINGS if key != "handle"}
+        columns: dict[str, Any] = {key: _shared(accounts, key) for key in STRINGS if key not in ("id", "handle")}
         columns |= {key: column_of(accounts, key, False, bool) for key in FLAGS if key != "has_edges"}
         columns |= {
+            "id": column_of(accounts, "id", "", object),
             "handle": column_of(profiles, "handle", "", object),
             "also_in": objects([tuple(one.get("also_in", ())) for one in accounts]),
             "platform_labels": objects([tuple(profile.get("platform_labels", ())) for profile in profiles]),

@@ -88,12 +88,9 @@ def _column(name: str, rows: Indices, values: list[Any]) -> Column:
 
 
 def _slim(rows: Rows) -> Rows:
-    """Without the texts that no description reads, and with one copy of each name that rows share."""
-    names: dict[Any, Any] = {}
-    columns = {key: getattr(rows, key).tolist() for key in ("platform", "dataset", "domain", "split", "also_in")}
-    kept: dict[str, Any] = {key: objects(list(map(names.setdefault, own, own))) for key, own in columns.items()}
+    """Without the texts that no description reads."""
     blank = objects([""] * len(rows))
-    return replace(rows, handle=blank, observed_at=blank, **kept)
+    return replace(rows, handle=blank, observed_at=blank)
 
 
 def _part(accounts: list[Account]) -> _Part:

@@ -18,6 +18,7 @@ Labels = Mapping[Identity, Label]
 
 _ONLY_IN_SCORES = frozenset({"score", "prediction", "threshold"})
 _ONLY_IN_ACCOUNTS = frozenset({"profile", "posts", "edges", "summary"})
+_OWN = ("id", "handle", "observed_at", "score", "reasons")
 
 
 class Summarised(NamedTuple):
@@ -44,8 +45,15 @@ def condition_of(record: Score) -> str:
 
 
 def records_in(opened: Input, rejects: Rejects | None = None) -> Iterator[Record]:
+    """Every score is held until the end, so those that agree in all but their own fields share the rest."""
+    alike: dict[bytes, Any] = {}
+
     def check(record: Any) -> Record:
-        return check_score(record) if _is_score(record) else check_account(record)
+        if not _is_score(record):
+            return check_account(record)
+        check_score(record)
+        own = {key: record.pop(key) for key in _OWN if key in record}
+        return cast(Score, alike.setdefault(jsonl.encode(record), record) | own)
 
     return jsonl.read_records(opened, check, rejects)
 
