@@ -34,7 +34,7 @@ def peer(accounts_file, base, epochs, jobs, result_file):
     tokenizer = AutoTokenizer.from_pretrained(base)
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     model = AutoModelForSequenceClassification.from_pretrained(
-        base, dtype="float32", pad_token_id=tokenizer.pad_token_id
+        base, dtype="float32", num_labels=2, pad_token_id=tokenizer.pad_token_id
     )
     parts = {"train": [], "val": []}
     for account in map(json.loads, Path(accounts_file).read_bytes().splitlines()):
