@@ -1,6 +1,8 @@
 """The processes that `accelerate launch` starts. The first runs the command, and hands each fit to the others."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from functools import cache
 from typing import Any
@@ -8,10 +10,24 @@ from typing import Any
 import torch
 from torch import Tensor, distributed
 
+from botkit.errors import BotkitError
 from botkit.language.pretrained import best_device
 
 # The others wait while the first reads, summarises and scores.
 _PATIENCE = timedelta(days=7)
+
+
+@contextmanager
+def _in_touch() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise
+    # Gloo has no error of its own.
+    except RuntimeError as error:
+        raise BotkitError(
+            "lost touch with another process of this run. Read its messages, then start them all again with --resume"
+        ) from error
 
 
 class Team:
@@ -23,6 +39,7 @@ class Team:
             state = PartialState(cpu=best_device() != "cuda", timeout=_PATIENCE)
             self.rank, self.size = state.process_index, state.num_processes
 
+    @_in_touch()
     def announce(self, message: Any = None) -> Any:
         """The first process's message, in every process."""
         box = [message]
@@ -40,14 +57,16 @@ class Team:
             return own
         mine, whole = self.share(total), own.new_zeros(total, own.shape[1])
         whole[mine] = own.detach()
-        distributed.all_reduce(whole)
+        with _in_touch():
+            distributed.all_reduce(whole)
         return torch.cat([whole[: mine.start], own, whole[mine.stop :]])
 
     def add_gradients(self, parameters: list[torch.nn.Parameter]) -> None:
         if self.size == 1:
             return
         flat = torch.cat([(torch.zeros_like(one) if one.grad is None else one.grad).flatten() for one in parameters])
-        distributed.all_reduce(flat)
+        with _in_touch():
+            distributed.all_reduce(flat)
         for parameter, gradient in zip(parameters, torch.split(flat, [one.numel() for one in parameters]), strict=True):
             parameter.grad = gradient.view_as(parameter)
 

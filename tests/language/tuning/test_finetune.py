@@ -141,6 +141,18 @@ def test_two_processes_train_as_one_does(tiny, files):
     np.testing.assert_allclose(*contrast, atol=TOLERANCE)
 
 
+def test_a_process_whose_leader_failed_says_so():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    done = shell(
+        f"""export CUDA_VISIBLE_DEVICES= WORLD_SIZE=2 MASTER_ADDR=127.0.0.1 MASTER_PORT={port}
+        RANK=0 LOCAL_RANK=0 botkit finetune missing.jsonl 2> leader &
+        RANK=1 LOCAL_RANK=1 botkit finetune missing.jsonl""",
+        status=1,
+    )
+    assert "error: lost touch with another process" in done.stderr
+
+
 def test_the_paper_preset_is_table_8():
     paper = options_from("paper")
     assert (paper.base, paper.batch_size, paper.max_length, paper.epochs) == ("Qwen/Qwen2.5-1.5B", 8, 2048, 5)
