@@ -77,11 +77,11 @@ def fit_words(
         if not classes.all():
             return np.zeros(len(used))
         balanced = shares[chosen] * (classes.mean() / classes)[labels[chosen].astype(int)]
-        model = LogisticRegression(C=room, solver="liblinear", dual=True, tol=0.01, random_state=0, max_iter=300)
         part, of_bots = matrix[chosen], labels[chosen]
         scale = _tellingness(part[of_bots].indices, part[~of_bots].indices, len(used)) if sharp else np.ones(len(used))
         part.data *= scale[part.indices]
-        found: Floats = model.fit(part, of_bots, balanced).coef_[0] * scale
+        # Heavier accounts mean a weaker penalty, whose own parameter scikit-learn has renamed.
+        found: Floats = LogisticRegression(solver="newton-cg").fit(part, of_bots, room * balanced).coef_[0] * scale
         return found
 
     fold_of = ranks_within(labels.astype(np.intp)) % _FOLDS if folds is None else folds[known]

@@ -115,7 +115,7 @@ def test_curves_follow_scikit_learns_to_within_their_resolution(seed, size, digi
         assert distance_to(exact[:: 1 + size // 100], drawn).max() <= 2 * curves.RESOLUTION
         assert set(map(tuple, drawn[1:].round(9))) <= set(map(tuple, exact.round(9)))
     # scikit-learn puts a score on an edge in the bin below.
-    shares, means = calibration_curve(is_bot, np.minimum(score + 1e-8, 1), n_bins=10)
+    shares, means = calibration_curve(is_bot, np.minimum(score + 1e-8, 1), n_bins=10, strategy="uniform")
     assert np.allclose(curves.calibration(outcomes)[:2], [means, shares], atol=1e-7)
 
 
