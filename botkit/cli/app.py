@@ -1,5 +1,7 @@
 """The `botkit` command. Subcommands import their heavy libraries only when they run."""
 
+import atexit
+import gc
 import sys
 import traceback
 from collections.abc import Callable
@@ -93,6 +95,9 @@ def add_commands(names: list[str]) -> None:
 
 @interruptions.unwinding()
 def main() -> None:
+    # Records hold no cycles, so looking for them after every 700 objects, and in every module at exit, is wasted.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for name in [name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS:
         if name in sys.argv[1:]:
             add_commands([name])

@@ -23,7 +23,7 @@ from botkit.cli.options import (
     listed,
 )
 from botkit.cli.pipes import connect
-from botkit.cli.runtime import runtime_with, seldom_collect_garbage, wait_without_spinning
+from botkit.cli.runtime import runtime_with, wait_without_spinning
 from botkit.errors import UsageError
 from botkit.streams.account_stream import AccountStream
 from botkit.streams.inputs import open_inputs
@@ -65,7 +65,6 @@ def run(
     with connect(inputs, output, rejects) as pipes, engine.cluster(server := serving.server()) as cluster:
         if pipes.output.isatty():
             raise UsageError("a feature file is binary. Write it with -o FILE, or pipe it to a trainer")
-        seldom_collect_garbage()
         runtime = runtime_with(engine.jobs, server, cluster, cached=not no_cache)
 
         from botkit.features.blocks import build_blocks, with_options

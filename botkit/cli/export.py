@@ -9,7 +9,7 @@ from typer import Option
 from botkit.cli import console
 from botkit.cli.options import Inputs, Jobs, Output, RejectsFile
 from botkit.cli.pipes import connect
-from botkit.cli.runtime import seldom_collect_garbage, use_one_blas_thread
+from botkit.cli.runtime import use_one_blas_thread
 from botkit.errors import UsageError
 from botkit.streams.account_stream import AccountStream
 from botkit.streams.inputs import open_inputs
@@ -44,7 +44,6 @@ def run(
         if Path("-") in scores and Path("-") in (inputs or [Path("-")]):
             raise UsageError("the accounts and the scores cannot both come from stdin. Name a file of accounts")
         use_one_blas_thread()
-        seldom_collect_garbage()
 
         from botkit.evaluation.export import export
         from botkit.features.reading import examples_in

@@ -6,7 +6,7 @@ from typing import Any
 from botkit.cli.columns import aligned
 from botkit.cli.options import Inputs, Jobs, Output, RejectsFile, Table
 from botkit.cli.pipes import connect
-from botkit.cli.runtime import seldom_collect_garbage, use_one_blas_thread
+from botkit.cli.runtime import use_one_blas_thread
 from botkit.streams.jsonl import write_records
 from botkit.streams.printable import printable
 
@@ -24,7 +24,6 @@ def run(
     """
     with connect(inputs, output, rejects) as pipes:
         use_one_blas_thread()
-        seldom_collect_garbage()
 
         from botkit.evaluation.inspection.describe import inspect
 

@@ -9,7 +9,7 @@ from typer import Option
 from botkit.cli import console
 from botkit.cli.options import Context, Inputs, Jobs, Output, RejectsFile
 from botkit.cli.pipes import connect
-from botkit.cli.runtime import seldom_collect_garbage, use_one_blas_thread
+from botkit.cli.runtime import use_one_blas_thread
 from botkit.errors import BotkitError, UsageError
 from botkit.language.prompts import RenderOptions, Variant
 from botkit.language.render import render_stage
@@ -77,7 +77,6 @@ def run(
         options = RenderOptions(variant or _DEFAULT.input, template_text(template, variant), max_posts, max_chars)
         # Workers can be forked only from a process without threads.
         use_one_blas_thread()
-        seldom_collect_garbage()
         stage = render_stage(options, (part or "train") if chat else None, context)
         accounts = AccountStream(
             open_inputs(files or []), pipes.rejects, partial(console.counted, description="accounts")

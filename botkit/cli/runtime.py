@@ -1,7 +1,5 @@
 """The Runtime that a command's options describe."""
 
-import atexit
-import gc
 import os
 from typing import TYPE_CHECKING
 
@@ -23,12 +21,6 @@ def use_one_blas_thread() -> None:
 def wait_without_spinning() -> None:
     """For a command that shares the cores with the rest of its pipeline. OpenMP too reads this as it loads."""
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-
-
-def seldom_collect_garbage() -> None:
-    """Records hold no cycles, so looking for them after every 700 objects, and in every module at exit, is wasted."""
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
 
 
 def runtime_with(

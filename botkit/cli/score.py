@@ -12,7 +12,7 @@ from botkit.cli.groups import with_groups
 from botkit.cli.options import Context, Explain, Inputs, MaxFpr, Name, NoCache, Output, Prevalence, RejectsFile
 from botkit.cli.pipes import connect
 from botkit.cli.render import PromptInput, Template, chosen_prompts
-from botkit.cli.runtime import runtime_with, seldom_collect_garbage, wait_without_spinning
+from botkit.cli.runtime import runtime_with, wait_without_spinning
 from botkit.errors import UsageError
 from botkit.streams.accounts import read_accounts
 from botkit.streams.jsonl import write_lines, write_records
@@ -50,7 +50,6 @@ def run(
     """
     wait_without_spinning()
     with connect(inputs, output, rejects) as pipes, engine.cluster(server := serving.server()) as cluster:
-        seldom_collect_garbage()
         runtime = runtime_with(engine.jobs, server, cluster, cached=not no_cache)
         if zero_shot:
             if model or not (server and llm):

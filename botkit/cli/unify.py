@@ -12,7 +12,6 @@ from typer import Argument, Option
 from botkit.cli import console
 from botkit.cli.options import Jobs, Output, RejectsFile, listed
 from botkit.cli.pipes import connect
-from botkit.cli.runtime import seldom_collect_garbage
 from botkit.errors import UsageError
 from botkit.streams.times import spell
 
@@ -70,7 +69,6 @@ def run(
     from botkit.sources.unify import Given, unified_lines
     from botkit.sources.walk import files_under
 
-    seldom_collect_garbage()
     posts, edges, labels = posts or [], edges or [], labels or []
     paths = paths or ([] if posts or edges else [Path("-")])
     by_role: Given = {None: paths, "posts": posts, "edges": edges, "labels": labels}

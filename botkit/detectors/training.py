@@ -1,5 +1,6 @@
 """The protocol that every trainer follows: embed, split, fit, keep the model, score."""
 
+import gc
 import hashlib
 import logging
 import shutil
@@ -82,6 +83,9 @@ def train(
         kept = final if folder or not planned.rotates else None
         scores, manifest = [], {}
         for number, trial in enumerate(trials):
+            if number:
+                # A network's layers refer to each other, and may hold gigabytes of the last fit.
+                gc.collect()
             common = _common_blocks(features, trial, learner)
             model, saved, table = fit_model(
                 common, trial, learner, stage / str(number), runtime, policy or Policy(), setup

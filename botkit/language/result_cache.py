@@ -82,7 +82,10 @@ class ResultCache:
             if self._path:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
             self._connection = sqlite3.connect(
-                self._path or "", timeout=_SECONDS_TO_WAIT_FOR_ANOTHER_RUN, isolation_level="IMMEDIATE", check_same_thread=False
+                self._path or "",
+                timeout=_SECONDS_TO_WAIT_FOR_ANOTHER_RUN,
+                isolation_level="IMMEDIATE",
+                check_same_thread=False,
             )
             # A write-ahead log spares each result a wait for the disk. Of two new runs, one may be refused the change.
             with suppress(sqlite3.OperationalError):

@@ -4,6 +4,7 @@ import json
 import lzma
 import os
 import resource
+import sys
 import tarfile
 from pathlib import Path
 
@@ -168,7 +169,8 @@ def test_a_record_past_the_size_limit_is_refused(monkeypatch, content):
         unified(write("export", content))
 
 
-@pytest.mark.parametrize("depth", [1500, 100_000])
+# Later Pythons parse the shallower one, and it is refused for the field that it lacks.
+@pytest.mark.parametrize("depth", [1500, 100_000][sys.version_info >= (3, 12) :])
 @pytest.mark.parametrize("layout", ["{}\n", "[{}]"])
 def test_a_record_past_the_depth_limit_is_refused(layout, depth):
     opening = json.dumps(v1_tweet(11, 1))[:-1]
