@@ -64,6 +64,7 @@ CASES = {
     "render": Case("botkit render {profiles}", "render {profiles}", **_beside_jq("profiles")),
     "score": Case("botkit score {profiles} --model {model}", "score {profiles} {model}"),
     "embed": Case("botkit embed {profiles} --with profile", "embed {profiles} profile"),
+    "embed-activity": _up_to(LARGE, "botkit embed {posts} --with activity", "embed {posts} activity"),
     "unify": Case("botkit unify {profiles}", "unify {profiles}"),
     "unify-csv": _up_to(LARGE, "botkit unify {accounts_csv}", **_beside_pandas("accounts_csv")),
     "unify-posts-csv": _long("botkit unify {posts_csv}", **_beside_pandas("posts_csv")),
