@@ -71,7 +71,9 @@ def test_a_full_disk_under_stdout():
 )
 def test_a_full_disk_leaves_what_was_there(command):
     Path("out.jsonl").write_text("earlier work")
-    assert "Free some space" in error_of(shell(f"ulimit -f 2; botkit {command}", stdin=ACCOUNTS, status=1))
+    # Python 3.11 keeps bytecode that the limit has cut short, and every later import of it fails.
+    limited = f"ulimit -f 2; PYTHONDONTWRITEBYTECODE=1 botkit {command}"
+    assert "Free some space" in error_of(shell(limited, stdin=ACCOUNTS, status=1))
     assert (files(), Path("out.jsonl").read_text()) == (["out.jsonl"], "earlier work")
 
 

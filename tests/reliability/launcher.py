@@ -70,6 +70,8 @@ def _run(folder, arguments, conditions, streams):
     os.environ |= {"BOTKIT_CACHE": "cache", "TMPDIR": str(folder / "tmp")}
     sys.modules["tempfile"].tempdir = None
     sys.argv = ["botkit", *arguments]
+    # A late import's bytecode would count as a rename, or be kept cut short under a limit on files.
+    sys.dont_write_bytecode = True
     signal.alarm(_SECONDS_UNTIL_HUNG)
     with ExitStack() as stack:
         for condition in conditions:
