@@ -76,6 +76,7 @@ def test_scoring_by_layers_agrees_with_the_pass_that_trains(saved):
 
 
 def test_the_convolution_is_equation_23_with_a_mean():
+    torch.manual_seed(0)
     layer, states = RelationalConvolution(4, 2), torch.rand(4, 4)
     found = layer(states, Messages(2, torch.tensor([[1, 2, 3], [0, 0, 0]]), torch.tensor([0, 0, 1])))
     weights, own = layer.convolution.weight, states[:2] @ layer.convolution.root + layer.convolution.bias
