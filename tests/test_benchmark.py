@@ -64,10 +64,21 @@ def test_a_goal_is_judged_from_its_measure(seconds, verdict):
     assert [(row[0], row[-1]) for row in judged] == [("eval", verdict)]
 
 
-def test_the_memory_of_a_pipeline_is_that_of_all_its_stages():
-    from measuring import measure
+def test_the_memory_of_a_pipeline_is_that_of_all_its_stages(monkeypatch):
+    import measuring
 
+    def resident(processes, real=measuring._resident):
+        both_hold = Path("held").exists()
+        found = real(processes)
+        # The processes were listed a moment ago, so only the next sample is sure to have both.
+        if both_hold:
+            Path("sampled" if Path("seen").exists() else "seen").touch()
+        return found
+
+    monkeypatch.setattr(measuring, "_resident", resident)
     # Each stage holds its 200 MB until the second has them too, and has been sampled.
-    hold = "import sys, time; held = b'x' * 200_000_000"
-    first, second = f"{hold}; print('x' * 10**6)", f"{hold}; sys.stdin.read(1); time.sleep(1.5); sys.stdin.read()"
-    assert 400 < measure(f'python -c "{first}" | python -c "{second}"').peak_mb < 500
+    hold = "import os, sys; held = b'x' * 200_000_000"
+    wait = "touch held; for _ in $(seq 1200); do test -e sampled && break; sleep 0.1; done"
+    Path("first.py").write_text(f"{hold}; print('x' * 10**6)")
+    Path("second.py").write_text(f"{hold}; sys.stdin.read(1); os.system({wait!r}); sys.stdin.read()")
+    assert 400 < measuring.measure("python first.py | python second.py").peak_mb < 500

@@ -3,10 +3,11 @@ import os
 import signal
 import subprocess
 import threading
-from itertools import pairwise
+import time
 from pathlib import Path
 
 import msgspec
+import psutil
 import pytest
 
 from botkit.errors import BotkitError, UsageError
@@ -14,7 +15,9 @@ from botkit.language.labelling import Labelling, LabelOptions
 from botkit.language.server import Server
 from botkit.language.summarize import summarize, summary_task
 from tests.language.chat_server import LABELS, Response, chat_server, refuses, says
+from tests.ports import reserved_port
 from tests.running import BOTKIT, botkit, jsonl, started
+from tests.streams.watching import eventually
 
 KEY = "sk-test-0123456789"
 
@@ -182,10 +185,11 @@ def test_retry_after_is_obeyed():
 
 def test_requests_per_minute_binds_all_threads():
     with chat_server() as server:
-        summaries(server, 8, requests_per_minute=300)
-    gaps = [later.time - earlier.time for earlier, later in pairwise(server.requests)]
-    # Seven gaps of 0.2 s, less whatever delayed the first request.
-    assert sum(gaps) > 0.6
+        # This run loads the client, which could pass for waiting. Its account is not asked about again.
+        summaries(server, 1)
+        began = time.monotonic()
+        summaries(server, 9, requests_per_minute=300)
+    assert [request.time >= began + 0.2 * turn for turn, request in enumerate(server.requests[1:])] == [True] * 8
 
 
 @pytest.mark.parametrize(
@@ -232,9 +236,9 @@ def test_a_model_that_never_answers_well_stops_the_run():
 
 
 def test_a_server_that_is_down_fails_the_pipeline():
-    with chat_server() as server:
-        pass
-    result = botkit(*arguments(server), stdin=accounts(50), status=1)
+    with reserved_port() as port:
+        address = f"http://127.0.0.1:{port}/v1"
+        result = botkit("summarize", "--base-url", address, "--llm", "tiny", stdin=accounts(50), status=1)
     assert "cannot be reached" in result.records[0]["botkit_error"]
 
 
@@ -303,6 +307,8 @@ def test_a_stopped_run_resumes(stop, status):
     with chat_server(answer) as server:
         process = started(*arguments(server), "in.jsonl", "--concurrency", "1", "-o", "out.jsonl")
         assert stuck.wait(60)
+        # Python puts off a signal that comes just as it begins to wait, until the wait is over.
+        assert eventually(lambda: psutil.Process(process.pid).status() == psutil.STATUS_SLEEPING)
         process.send_signal(stop)
         assert process.wait(30) == status
         released.set()

@@ -14,6 +14,7 @@ from contextlib import suppress
 from functools import cache
 from itertools import count, islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -108,13 +109,15 @@ def test_a_worker_has_one_thread(at_once, monkeypatch):
     assert list(workers.in_parallel(os.getenv, ["OMP_NUM_THREADS"] * 3, 2)) == ["8", "1", "1"]
 
 
-def test_results_are_not_held_back_by_a_slow_input(at_once):
-    taken = []
+def test_results_are_not_held_back_by_a_slow_input(at_once, monkeypatch):
+    taken, pauses = [], []
+    # A result is waited for as long as its item was, so a short pause would race with the worker.
+    monkeypatch.setattr(workers, "time", SimpleNamespace(perf_counter=lambda: time.perf_counter() + sum(pauses)))
 
     def slowly():
         yield from range(8)
         for item in range(8, 10):
-            time.sleep(1)
+            pauses.append(120)
             yield item
             assert taken[-1] == item
 

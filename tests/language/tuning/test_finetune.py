@@ -1,9 +1,8 @@
 import json
 import logging
 import signal
-import socket
 import subprocess
-import time
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +16,24 @@ from botkit.errors import BotkitError
 from botkit.language.tuning.journal import Journal
 from botkit.language.tuning.options import options_from
 from tests.language.tuning.tiny import SHORT, accounts, tuned
-from tests.running import BOTKIT, botkit, jsonl, shell
+from tests.ports import reserved_port
+from tests.running import botkit, jsonl, shell
 from tests.simulated import by_id
 
 TOLERANCE = 1e-3
+# The command, killed after a dozen lines of its log, with a checkpoint written but not yet in place.
+KILLED = """
+import os, signal, sys
+from pathlib import Path
+from botkit.cli.app import main
+
+def watch(event, _):
+    if event == "os.rename" and Path("log").exists() and len(Path("log").read_text().splitlines()) > 11:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+sys.addaudithook(watch)
+main()
+"""
 
 
 def auc(scores):
@@ -40,6 +53,12 @@ def files():
     Path("accounts.jsonl").write_bytes(jsonl(accounts()))
     Path("short.txt").write_text(SHORT)
     return "accounts.jsonl --template short.txt --precision fp32 --preset small --jobs 1"
+
+
+@pytest.fixture
+def port():
+    with reserved_port() as number:
+        yield number
 
 
 @pytest.mark.parametrize(
@@ -96,11 +115,8 @@ def test_the_epoch_that_validated_best_is_the_one_kept(tiny, monkeypatch):
 def test_a_killed_run_resumes_to_the_scores_of_one_left_alone(tiny, files):
     alone = tuned(accounts(), tiny("llama"), epochs=6)
     command = f"finetune {files} --base {tiny('llama')} --epochs 6 --checkpoint-every 0 --log log --save resumed"
-    with subprocess.Popen([BOTKIT, *command.split()], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
-        while run.poll() is None and not (Path("log").exists() and Path("log").read_text().count("\n") > 11):
-            time.sleep(0.01)
-        run.kill()
-    assert run.returncode == -signal.SIGKILL
+    run = subprocess.run([sys.executable, "-c", KILLED, *command.split()], capture_output=True, timeout=900)
+    assert run.returncode == -signal.SIGKILL, run.stderr
     assert not Path("resumed").exists()
 
     resumed = botkit(*command.split(), "--resume")
@@ -126,10 +142,8 @@ def test_resuming_skips_finished_fits_and_refuses_a_damaged_checkpoint(tiny, mon
         run(resume=True)
 
 
-def test_two_processes_train_as_one_does(tiny, files):
+def test_two_processes_train_as_one_does(tiny, files, port):
     alone = tuned(accounts(), tiny("llama"), batch_size=7, epochs=2)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
     launch = f"accelerate launch --multi_gpu --num_processes 2 --main_process_ip 127.0.0.1 --main_process_port {port}"
     tune = f"-m botkit finetune {files} --base {tiny('llama')} --batch-size 7 --epochs 2 --save together"
     together = shell(f"CUDA_VISIBLE_DEVICES= {launch} {tune}")
@@ -141,9 +155,7 @@ def test_two_processes_train_as_one_does(tiny, files):
     np.testing.assert_allclose(*contrast, atol=TOLERANCE)
 
 
-def test_a_process_whose_leader_failed_says_so():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+def test_a_process_whose_leader_failed_says_so(port):
     done = shell(
         f"""export CUDA_VISIBLE_DEVICES= WORLD_SIZE=2 MASTER_ADDR=127.0.0.1 MASTER_PORT={port}
         RANK=0 LOCAL_RANK=0 botkit finetune missing.jsonl 2> leader &
