@@ -50,3 +50,8 @@ def test_embed_says_what_it_chose_and_always_writes_the_edges():
     with np.load("f.npz") as arrays:
         assert "text" not in arrays
         assert arrays["edge_index"].shape == (2, 0)
+
+
+def test_a_named_block_that_no_account_supports_is_pointed_out():
+    done = botkit("embed", "--with", "profile,extra.rsik", stdin=[{"id": "1", "profile": {"followers": 3}}])
+    assert done.stderr.count("no account has") == done.stderr.count("the block extra.rsik") == 1
