@@ -40,8 +40,11 @@ def unwinding() -> Iterator[None]:
         for number in heard:
             signal.signal(number, _interrupt)
         yield
-    except KeyboardInterrupt:
-        sys.exit(128 + (received() or signal.SIGINT))
+    # Typer answers any interruption with Ctrl-C's status.
+    except (KeyboardInterrupt, SystemExit):
+        if stop := received():
+            sys.exit(128 + stop)
+        raise
     finally:
         for number in heard:
             signal.signal(number, signal.SIG_DFL)

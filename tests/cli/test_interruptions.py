@@ -64,5 +64,9 @@ def test_a_signal_before_or_after_the_work_prints_no_traceback(function, status,
     assert train(signal.SIGINT, function, "plainly") == (status, b"", kept)
 
 
+def test_sigterm_while_the_options_are_read_has_its_own_status():
+    assert train(signal.SIGTERM, "parse_args", "plainly") == (143, b"", [])
+
+
 def test_a_job_in_the_background_stays_deaf_to_ctrl_c():
     assert train(signal.SIGINT, "open_input", "ignored") == (0, b"", ["model", "scores"])
