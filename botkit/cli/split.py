@@ -14,6 +14,10 @@ from botkit.streams.inputs import open_inputs
 from botkit.streams.stages import read_in_bulk
 
 
+def _amount(text: str) -> float:
+    return int(text) if text.strip().isdecimal() else float(text)
+
+
 def run(
     inputs: Inputs = None,
     output: Output = None,
@@ -24,7 +28,11 @@ def run(
     ] = None,
     sample: Annotated[
         float | None,
-        Option(metavar="N|SHARE", help="Keep so many accounts, labelled ones first, besides those of --test."),
+        Option(
+            parser=_amount,
+            metavar="N|SHARE",
+            help="Keep so many accounts, labelled ones first, besides those of --test.",
+        ),
     ] = None,
     domain_by: Annotated[
         str | None, Option(metavar="FIELD", help="Set each account's domain from a field, such as profile.lang.")

@@ -11,4 +11,5 @@ def check_sample(sample: float) -> None:
 
 
 def sample_size(sample: float, accounts: int) -> int:
-    return round(sample * accounts if sample < 1 else sample)
+    """1 is one account, and 1.0 is all of them."""
+    return round(sample * accounts if isinstance(sample, float) and sample <= 1 else sample)

@@ -88,6 +88,7 @@ def test_a_sample_is_exact_stratified_and_takes_labelled_accounts_first():
     assert tally(parts(given, sample=100), "label") == {("bot",): 75, ("human",): 25}
     assert tally(parts(given, sample=100, balance_all=True), "label") == {("bot",): 50, ("human",): 50}
     assert parts(given, sample=0.2) == parts(given, sample=len(given) // 5)
+    assert [len(parts(given, sample=amount)) for amount in (1, 1.0)] == [1, len(given)]
     assert tally(parts(given, sample=450), "label")[(None,)] == 50
 
 

@@ -32,7 +32,7 @@ _NODES_AT_ONCE = 512
 
 def rcmh(real: Labelled, size: int, options: SynthOptions, rng: Generator) -> Generated:
     # One account has no edges to learn from, so 1 is the whole share.
-    wanted = len(real) if options.sample == 1 else sample_size(options.sample, len(real))
+    wanted = sample_size(float(options.sample), len(real))
     nodes = rcmh_sample(real, wanted, rng, weighted=options.uses("importance"), balanced=options.uses("balance"))
     sample = real.take(nodes)
     if not sample.matrix.nnz:
