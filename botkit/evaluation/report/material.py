@@ -19,6 +19,8 @@ Labels = Mapping[Identity, Label]
 _ONLY_IN_SCORES = frozenset({"score", "prediction", "threshold"})
 _ONLY_IN_ACCOUNTS = frozenset({"profile", "posts", "edges", "summary"})
 _OWN = ("id", "handle", "observed_at", "score", "reasons")
+# A field of the user's may make every score a kind of its own.
+_MOST_KINDS = 4096
 
 
 class Summarised(NamedTuple):
@@ -52,6 +54,8 @@ def records_in(opened: Input, rejects: Rejects | None = None) -> Iterator[Record
         if not _is_score(record):
             return check_account(record)
         check_score(record)
+        if len(alike) == _MOST_KINDS:
+            alike.clear()
         own = {key: record.pop(key) for key in _OWN if key in record}
         return cast(Score, alike.setdefault(jsonl.encode(record), record) | own)
 
