@@ -28,6 +28,7 @@ from botkit.streams.seen import Seen
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 NO_BETTER_THAN_CHANCE = "the model was not shown to do better than chance"
+_CREATED = "profile.created_at"
 
 
 class ClassCounts(msgspec.Struct, frozen=True):
@@ -87,6 +88,7 @@ class Model:
         self.prepare = prepare
         self.detector = detector
         self.weights = weights
+        self.humans = Humans.load(weights)
         self._seen = Seen(weights)
         self._familiar = Familiar(weights)
 
@@ -107,7 +109,7 @@ class Model:
         """The same model, for another prevalence or rate of false alarms."""
         changed, manifest = copy(self), self.manifest
         if policy != Policy():
-            operating = Humans.load(self.weights).operating(policy, manifest.prevalence, manifest.threshold)
+            operating = self.humans.operating(policy, manifest.prevalence, manifest.threshold)
             changed.manifest = msgspec.structs.replace(manifest, **operating._asdict())
         return changed
 
@@ -151,6 +153,7 @@ class Model:
                 "setup": manifest.setup,
                 "trained_on": list(filter(None, manifest.training)),
                 "false_positive_rate": manifest.false_positive_rate,
+                "held_out_humans": len(self.humans.scores),
                 **({"prevalence": manifest.prevalence} if manifest.prevalence != EVEN else {}),
                 "run": dict(run),
                 **({"reasons": None} if explain else {}),
@@ -164,10 +167,12 @@ class Model:
 
 def _warnings(manifest: Manifest, grounds: Grounds, platform: str, too_new: bool, strange: bool) -> list[str]:
     scored, known_platform = grounds.kinds and not too_new, platform in (manifest.platforms or [platform])
+    # An age takes both dates.
+    lacking = [f"{field} or a sure observed_at" if field == _CREATED else field for field in grounds.lacking]
     warnings = {
         "too little is known of this account to score it": not grounds.kinds,
         "too new to score: it has hardly posted, and the model learnt from no such humans": too_new,
-        f"lacks what the model relies on: {', '.join(grounds.lacking)}": grounds.lacking,
+        f"lacks what the model relies on: {', '.join(lacking)}": lacking,
         NO_BETTER_THAN_CHANCE: scored and not manifest.beats_chance,
         "unlike any account that the model learnt from": scored and strange,
         f"the model never saw the platform {platform}": platform and not known_platform,

@@ -20,7 +20,7 @@ from botkit.features.embed import embed, embed_in_batches
 from botkit.features.reading import Examples
 from botkit.graphs.completion.options import COMMAND as COMPLETION
 from botkit.streams.features import NO_EDGES, Features
-from botkit.streams.scores import Run, Score
+from botkit.streams.scores import Run, Score, highest_likely
 
 log = logging.getLogger(__name__)
 
@@ -136,10 +136,12 @@ def _report(counts: Counter[str | None], model: Model, platforms: set[str]) -> N
         "seen": "that the model learnt from, marked as seen",
         "bystanders": "bystanders passed over (--context scores them)",
     }
-    rate = model.manifest.false_positive_rate
+    rate, humans = model.manifest.false_positive_rate, len(model.humans.scores)
+    doubt = f", or as many as {top * scored:,.0f}" if (top := highest_likely(rate, humans)) > rate else ""
     said = [
         f"flagged {counts['bot']:,} of {scored:,} accounts at threshold {model.manifest.threshold:.3f}",
-        f"expect about {rate * scored:,.0f} false alarms if nearly all are human ({rate:.1%} of held-out humans)",
+        f"expect about {rate * scored:,.0f} false alarms if nearly all are human{doubt} "
+        f"({rate:.1%} of {humans:,} held-out humans)",
     ]
     log.info("%s", "; ".join(said + [f"{counts[key]:,} {note}" for key, note in notes.items() if counts[key]]))
     if (known := model.manifest.platforms) and (new := platforms.difference(known)):

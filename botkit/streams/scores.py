@@ -1,5 +1,6 @@
 """The score stream: one verdict to a line. See docs/streams.md."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, Any, Required, TypedDict
 
@@ -13,6 +14,9 @@ from botkit.streams.rejects import Rejects
 from botkit.streams.stages import read_in_bulk
 
 Probability = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+_Z = 1.96
+_NEARLY = 1.5
 
 
 class Run(TypedDict, total=False):
@@ -54,7 +58,15 @@ class Score(TypedDict, total=False):
     trained_on: list[str]
     prevalence: Probability
     false_positive_rate: Probability
+    held_out_humans: Annotated[int, msgspec.Meta(ge=1)]
     reasons: list[Reason]
+
+
+def highest_likely(rate: float, humans: int) -> float:
+    """The top of Wilson's 95% interval for a rate of false alarms, or the rate itself if that is nearly as high."""
+    pull = _Z**2 / humans
+    top = (rate + pull / 2 + math.sqrt(pull * rate * (1 - rate) + pull**2 / 4)) / (1 + pull)
+    return top if top > _NEARLY * rate else rate
 
 
 def check_score(record: Any) -> Score:

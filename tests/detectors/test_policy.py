@@ -1,6 +1,8 @@
+import re
+
 import numpy as np
 import pytest
-from scipy.stats import beta
+from scipy.stats import beta, binomtest
 
 from botkit.detectors.model import Model
 from botkit.detectors.policy import Humans, Policy
@@ -42,6 +44,19 @@ def test_max_fpr_holds_on_new_humans_and_score_says_what_to_expect(saved):
     expected = done.records[0]["false_positive_rate"] * len(humans)
     assert f"flagged {flagged} of {len(humans):,} accounts" in done.stderr
     assert f"expect about {expected:.0f} false alarms" in done.stderr
+
+
+def test_a_rate_from_few_humans_comes_with_its_doubt():
+    trained(corpus(200), save="model", method="catboost")
+    humans = [one | {"id": f"new-{one['id']}"} for one in corpus(2000, seed=7) if one["label"] == "human"]
+    done = botkit("score", "--model", "model", stdin=humans)
+    first, flagged = done.records[0], sum(one["prediction"] == "bot" for one in done.records)
+    rate, measured_on = first["false_positive_rate"], first["held_out_humans"]
+    most = binomtest(round(rate * measured_on), measured_on).proportion_ci(method="wilson").high * len(humans)
+    said = re.search(rf"or as many as (\d+) \(.* of {measured_on} held-out humans", done.stderr)
+    assert int(said[1]) == pytest.approx(most, abs=2)
+    assert flagged < most
+    assert f"or as many as {said[1]}: ".encode() in botkit("report", stdin=done.stdout).stdout
 
 
 @pytest.mark.parametrize("size", [59, 60, 200, 5000])

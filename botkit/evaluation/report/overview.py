@@ -8,7 +8,7 @@ import numpy as np
 
 from botkit.evaluation.report import charts
 from botkit.evaluation.report.methods import FLAGGED, NO_VERDICT, NOT_FLAGGED, Method, verdict
-from botkit.streams.scores import Score
+from botkit.streams.scores import Score, highest_likely
 
 _BINS = 50
 _COMMONEST = 6
@@ -32,6 +32,8 @@ class Overview(NamedTuple):
     seen: int
     # Had every account with a verdict been a person.
     false_alarms: float | None
+    # More than that, where few held-out humans gave the rate.
+    most_false_alarms: float
     histogram: charts.Figure
     reasons: list[Occurrences]
     warnings: list[Occurrences]
@@ -42,7 +44,9 @@ def overview(method: Method) -> Overview:
     accounts = list(method.accounts.values())
     verdicts = list(map(verdict, accounts))
     flagged = [said == FLAGGED for said in verdicts]
-    rates = [one.get("false_positive_rate") for one, said in zip(accounts, verdicts, strict=True) if said != NO_VERDICT]
+    judged = [one for one, said in zip(accounts, verdicts, strict=True) if said != NO_VERDICT]
+    rates = [one.get("false_positive_rate") for one in judged]
+    measured = Counter(zip(rates, (one.get("held_out_humans") for one in judged), strict=True))
     raising = (
         [reason["feature"] for reason in one.get("reasons", ()) if reason["effect"] > 0] if is_flagged else []
         for one, is_flagged in zip(accounts, flagged, strict=True)
@@ -56,6 +60,11 @@ def overview(method: Method) -> Overview:
         warned=sum(bool(one.get("warnings")) for one in accounts),
         seen=sum(one.get("seen", False) for one in accounts),
         false_alarms=sum(filter(None, rates)) if rates and None not in rates else None,
+        most_false_alarms=sum(
+            count * (highest_likely(rate, humans) if humans else rate)
+            for (rate, humans), count in measured.items()
+            if rate is not None
+        ),
         histogram=_histogram(accounts, verdicts),
         reasons=_commonest(raising, flagged),
         warnings=_commonest((one.get("warnings", ()) for one in accounts), flagged),
