@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from traceback import walk_stack
 from types import FrameType
 
 _SECONDS_BEFORE_REPEATING = 0.05
@@ -19,13 +20,19 @@ def received() -> int | None:
 
 def _interrupt(number: int, frame: FrameType | None) -> None:
     _received.append(number)
-    raise KeyboardInterrupt
+    if not any(caller.f_code is _repeat_if_dropped.__code__ for caller, _ in walk_stack(frame)):
+        raise KeyboardInterrupt
+    _repeat()
+
+
+def _repeat() -> None:
+    threading.Timer(_SECONDS_BEFORE_REPEATING, os.kill, (os.getpid(), _received[0])).start()
 
 
 def _repeat_if_dropped(dropped: "sys.UnraisableHookArgs") -> None:
     """Python drops what is raised in a finaliser or a callback from C. Raising it here would drop it again."""
     if _received and isinstance(dropped.exc_value, KeyboardInterrupt):
-        threading.Timer(_SECONDS_BEFORE_REPEATING, os.kill, (os.getpid(), _received[0])).start()
+        _repeat()
     else:
         sys.__unraisablehook__(dropped)
 

@@ -12,7 +12,7 @@ from tests.simulated import corpus
 
 # The command, with the signal raised as the function named begins.
 SIGNALLED = """
-import signal, sys, time, weakref
+import signal, sys, threading, time, weakref
 from botkit.cli.app import main
 
 number, function, how = int(sys.argv.pop(1)), sys.argv.pop(1), sys.argv.pop(1)
@@ -24,6 +24,17 @@ def plainly():
 def in_a_finaliser():
     weakref.finalize(set(), plainly)
     time.sleep(60)
+
+def in_a_finaliser_on_a_busy_machine():
+    start = threading.Timer.start
+
+    def start_and_stall(timer):
+        threading.Timer.start = start
+        start(timer)
+        timer.join()
+
+    threading.Timer.start = start_and_stall
+    in_a_finaliser()
 
 def under_another_name():
     try:
@@ -51,7 +62,12 @@ def train(number, function, how):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize(
     ("function", "how"),
-    [("open_input", "in_a_finaliser"), ("open_input", "under_another_name"), ("_backprop", "plainly")],
+    [
+        ("open_input", "in_a_finaliser"),
+        ("open_input", "in_a_finaliser_on_a_busy_machine"),
+        ("open_input", "under_another_name"),
+        ("_backprop", "plainly"),
+    ],
 )
 def test_no_model_is_kept_after_a_signal(number, function, how):
     assert train(number, function, how) == (128 + number, b"botkit train: error: interrupted\n", [])

@@ -26,7 +26,7 @@ from botkit.errors import BotkitError
 from botkit.features.block import Runtime
 from botkit.sources.simulation.corpus import simulate
 from botkit.streams import jsonl as lines
-from botkit.streams import workers
+from botkit.streams import pool, workers
 from botkit.streams.inputs import Input
 from tests.running import ROOT, botkit, jsonl, started
 from tests.streams.watching import all_end, eventually
@@ -112,7 +112,7 @@ def test_a_worker_has_one_thread(at_once, monkeypatch):
 def test_results_are_not_held_back_by_a_slow_input(at_once, monkeypatch):
     taken, pauses = [], []
     # A result is waited for as long as its item was, so a short pause would race with the worker.
-    monkeypatch.setattr(workers, "time", SimpleNamespace(perf_counter=lambda: time.perf_counter() + sum(pauses)))
+    monkeypatch.setattr(pool, "time", SimpleNamespace(perf_counter=lambda: time.perf_counter() + sum(pauses)))
 
     def slowly():
         yield from range(8)
@@ -196,7 +196,9 @@ def endless():
         while len(family := has_workers()) < 2:
             assert running.poll() is None
         yield running, family
-        assert eventually(lambda: running.poll() is not None)
+        ended = eventually(lambda: running.poll() is not None)
+        running.kill()
+    assert ended
     assert all_end(family)
 
 
@@ -204,7 +206,7 @@ def endless():
 def test_a_signal_to_the_whole_group_gives_one_message(endless, number):
     running, _ = endless
     os.killpg(running.pid, number)
-    output, said = running.communicate()
+    output, said = running.communicate(timeout=300)
     assert (running.returncode, said) == (128 + number, b"botkit render: error: interrupted\n")
     assert output.endswith(b'{"botkit_error":"botkit render: interrupted"}\n')
 

@@ -36,7 +36,8 @@ class Team:
         if int(os.environ.get("WORLD_SIZE", 1)) > 1 and "LOCAL_RANK" in os.environ:
             from accelerate import PartialState
 
-            state = PartialState(cpu=best_device() != "cuda", timeout=_PATIENCE)
+            with _in_touch():
+                state = PartialState(cpu=best_device() != "cuda", timeout=_PATIENCE)
             self.rank, self.size = state.process_index, state.num_processes
 
     @_in_touch()
