@@ -32,7 +32,8 @@ _WORDS = ["runner", "she/her", "#crypto", "@work", "founder", "fotógrafo", "mú
 
 def _varied(record: Record, copy: int, chance: Random) -> Record:
     """Another account like it. Little stays equal, so that no cache is flattered."""
-    varied = record | {"id": f"{record['id']}-{copy}"}
+    # A score may be of an account that is a copy already.
+    varied = record | {"id": f"{record['id']}{'+' if 'score' in record else '-'}{copy}"}
     if record.get("score") is not None:
         varied["score"] = round(record["score"] ** chance.uniform(0.9, 1.1), 6)
     if "edges" in record:
