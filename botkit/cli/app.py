@@ -93,11 +93,17 @@ def add_commands(names: list[str]) -> None:
         app.command(name)(as_command(name, import_module(f"botkit.cli.{module_of(name)}").run))
 
 
+def _skip_last_collection() -> None:
+    # Triton, which comes with torch for CUDA, prints a page about leaks unless its objects are collected.
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 @interruptions.unwinding()
 def main() -> None:
     # Records hold no cycles, so looking for them after every 700 objects, and in every module at exit, is wasted.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     for name in [name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS:
         if name in sys.argv[1:]:
             add_commands([name])
