@@ -39,7 +39,7 @@ $(BIN)/python:
 # On Linux, plain `torch` brings gigabytes of CUDA libraries, so a machine with no GPU gets the CPU build first.
 .venv/.torch: | $(BIN)/python
 	if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then \
-		$(PIP) '$(CPU_TORCH)' 2>/dev/null || $(PIP) --index-url https://download.pytorch.org/whl/cpu torch; \
+		$(PIP) '$(CPU_TORCH)' 2>/dev/null || $(PIP) --index-url https://download.pytorch.org/whl/cpu 'torch<2.16'; \
 	fi
 	touch $@
 
