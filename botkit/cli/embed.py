@@ -67,8 +67,6 @@ def run(
             raise UsageError("a feature file is binary. Write it with -o FILE, or pipe it to a trainer")
         runtime = runtime_with(engine.jobs, server, cluster, cached=not no_cache)
 
-        import numpy as np
-
         from botkit.features.blocks import build_blocks, with_options
         from botkit.features.embed import embed
         from botkit.features.supported import embed_supported
@@ -85,9 +83,8 @@ def run(
         )
         if listed(blocks):
             features = embed(accounts, build_blocks(wanted, runtime))
+            for name in features.empty_blocks():
+                console.log.warning("no account has what the block %s is made from, so it is all unknown", name)
         else:
             features = embed_supported(accounts, wanted, runtime)
-        for name, values in features.blocks.items():
-            if np.isnan(np.fmax.reduce(values, axis=None)):
-                console.log.warning("no account has what the block %s is made from, so it is all unknown", name)
         write_features(features, pipes.output)

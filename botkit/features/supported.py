@@ -8,15 +8,13 @@ from contextlib import ExitStack
 from itertools import chain
 from typing import IO, NamedTuple
 
-import numpy as np
-
 from botkit.errors import BotkitError
 from botkit.features.block import Runtime
 from botkit.features.blocks import Wanted, build_blocks
 from botkit.features.embed import embed
 from botkit.features.text import own_texts
 from botkit.streams import jsonl
-from botkit.streams.account_stream import AccountStream
+from botkit.streams.account_stream import as_unparsed
 from botkit.streams.accounts import Account
 from botkit.streams.features import Features
 
@@ -48,8 +46,8 @@ def embed_supported(
     """Without the blocks of which no account has a value. The one account that has may be the last in the stream."""
     unfed = _FEEDS.keys() & candidates
     with ExitStack() as stack:
-        if isinstance(accounts, AccountStream) and accounts.unparsed:
-            early = accounts.preview(lambda data: any(_FEEDS[name].in_bytes.search(data) for name in unfed))
+        if stream := as_unparsed(accounts):
+            early = stream.preview(lambda data: any(_FEEDS[name].in_bytes.search(data) for name in unfed))
             _look_for(unfed, early)
         else:
             rest, spool = iter(accounts), stack.enter_context(tempfile.TemporaryFile())
@@ -58,7 +56,8 @@ def embed_supported(
             accounts = chain(map(jsonl.decode, spool), rest)
         blocks = build_blocks({name: options for name, options in candidates.items() if name not in unfed}, runtime)
         features = embed(accounts, blocks, with_edges=with_edges)
-    kept = [name for name, values in features.blocks.items() if not np.isnan(values).all()]
+    empty = features.empty_blocks()
+    kept = [name for name in features.blocks if name not in empty]
     if not kept:
         raise BotkitError(
             f"no account has what {' or '.join(candidates)} is made from. `botkit inspect` shows what the accounts have"

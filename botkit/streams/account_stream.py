@@ -76,14 +76,14 @@ def _replayed(spool: IO[bytes]) -> Iterator[Chunk]:
             yield pickle.load(spool)
 
 
-def _unparsed(accounts: Iterable[Account]) -> AccountStream | None:
-    """On one machine, parsed accounts cost more to send to a worker than to work on."""
+def as_unparsed(accounts: Iterable[Account]) -> AccountStream | None:
+    """None once they are parsed. On one machine they then cost more to send to a worker than to work on."""
     return accounts if isinstance(accounts, AccountStream) and accounts.unparsed else None
 
 
 def can_spread(accounts: Iterable[Account], neural: bool, cluster: "Cluster | None") -> bool:
     """On one machine, a neural model is better run by threads, which share one copy."""
-    return bool(cluster or (_unparsed(accounts) and not neural))
+    return bool(cluster or (as_unparsed(accounts) and not neural))
 
 
 def run_stage(
@@ -97,7 +97,7 @@ def run_stage(
 
     Accounts that are already parsed go `size` at a time.
     """
-    stream = _unparsed(accounts)
+    stream = as_unparsed(accounts)
     local = partial(in_parallel, jobs=jobs if stream else 1)
     engine: Engine = partial(cluster.map, neural=stage.neural) if cluster else local
     results = stream.mapped(stage, engine) if stream else engine(stage, batches(accounts, _POSTS_PER_BATCH, size))

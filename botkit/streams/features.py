@@ -114,6 +114,10 @@ class Features:
             found |= ~np.isnan(values.T[self._made_from(name, source)]).all(axis=0)
         return found
 
+    def empty_blocks(self) -> list[str]:
+        """Those of which no row has a value."""
+        return [name for name, values in self.blocks.items() if np.isnan(np.fmax.reduce(values, axis=None))]
+
     def without_deepwalk(self) -> Self:
         """The table with its DeepWalk columns unknown, so that what is left means the same on any graph."""
         if "graph" not in self.blocks:
