@@ -10,7 +10,7 @@ from typer import Option
 from botkit.cli.eval_table import as_table
 from botkit.cli.options import DEFAULT_SEED, Inputs, JudgedBy, Output, Prevalence, RejectsFile, Seed, Table, Threshold
 from botkit.cli.pipes import connect
-from botkit.cli.runtime import runtime_with
+from botkit.cli.runtime import use_one_blas_thread
 from botkit.errors import BotkitError, UsageError
 from botkit.streams.inputs import open_input, refuse_features
 from botkit.streams.jsonl import is_json_lines, write_records
@@ -40,7 +40,7 @@ def run(
     """
     paths = inputs or [Path("-")]
     with connect([*paths, *(labels or [])], output, rejects) as pipes:
-        runtime_with(None)
+        use_one_blas_thread()
         # Scores hold no cycles, and each search for one would pass over all that were read.
         gc.disable()
 

@@ -10,7 +10,7 @@ from typer import Option
 from botkit.cli import console
 from botkit.cli.options import DEFAULT_SEED, Inputs, JudgedBy, Output, RejectsFile, Seed, Threshold, given
 from botkit.cli.pipes import connect
-from botkit.cli.runtime import runtime_with
+from botkit.cli.runtime import use_one_blas_thread
 from botkit.errors import BotkitError, UsageError
 from botkit.streams.inputs import STDIN, open_input, refuse_features
 from botkit.streams.jsonl import is_json_lines
@@ -47,7 +47,7 @@ def run(
             raise UsageError("a report is a web page, and no use on a terminal. Write it with -o report.html")
         if threshold is not None and not 0 <= threshold <= 1:
             raise UsageError("--threshold is a score, from 0 to 1")
-        runtime_with(None)
+        use_one_blas_thread()
         # Every score is held until the end, so looking for garbage among them is wasted time.
         gc.disable()
 

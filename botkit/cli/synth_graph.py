@@ -8,7 +8,7 @@ from typer import Option
 from botkit.cli import console
 from botkit.cli.options import DEFAULT_SEED, Inputs, Output, RejectsFile, Seed, listed
 from botkit.cli.pipes import connect
-from botkit.cli.runtime import runtime_with
+from botkit.cli.runtime import use_one_blas_thread
 from botkit.errors import UsageError
 from botkit.graphs.synthesis.options import IMPROVEMENTS, Degrees, Method, SynthOptions
 from botkit.streams.accounts import read_accounts
@@ -65,7 +65,7 @@ def run(
         options = SynthOptions(method, accounts, off, degrees, sample, noise, keep_density, seed)
         if method != "rcmh" and (keep_density or (sample, noise) != (_DEFAULT.sample, _DEFAULT.noise)):
             raise UsageError("--sample, --noise and --keep-density belong to --method rcmh. Leave them out")
-        runtime_with(None)
+        use_one_blas_thread()
 
         from botkit.detectors.fixed_parts import with_fixed_parts
         from botkit.graphs.synthesis.synthesize import synthesize

@@ -36,7 +36,7 @@ def column_of(records: Sequence[Any], key: str, unknown: object, dtype: type) ->
 
 def _shared(records: Sequence[Any], key: str) -> Objects:
     """A text field with few values, each of which is then held once."""
-    values = list(map(dict.get, records, repeat(key), repeat("")))
+    values = column_of(records, key, "", object).tolist()
     first: dict[object, object] = {}
     return np.fromiter(map(first.setdefault, values, values), object, len(values))
 
