@@ -1,6 +1,5 @@
 import gzip
 import hashlib
-import socket
 import sys
 from contextlib import closing
 from functools import partial
@@ -10,6 +9,7 @@ import pytest
 from botkit.sources.simulation.corpus import simulate
 from tests.installing import base_install, built
 from tests.language.chat_server import LABELS, chat_server, says
+from tests.ports import reserved_port
 from tests.reliability import conditions
 from tests.reliability.desk import Desk, lay_out
 from tests.reliability.launcher import Launcher
@@ -20,9 +20,8 @@ from tests.sources.samples import repository, tarred, write
 @pytest.fixture(scope="session")
 def closed_port():
     """The address of a port that is ours, and that nothing listens on."""
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+    with reserved_port() as port:
+        yield f"http://127.0.0.1:{port}"
 
 
 @pytest.fixture(scope="session")

@@ -20,6 +20,7 @@ from botkit.errors import BotkitError
 from botkit.sources.simulation.corpus import simulate
 from botkit.streams import cluster
 from tests.language.tuning import tiny
+from tests.ports import reserved_port
 from tests.running import ROOT, botkit, jsonl, started
 from tests.streams.watching import all_end, eventually
 
@@ -182,7 +183,6 @@ def test_options_that_do_not_go_together(command):
 
 
 def test_an_address_where_nothing_listens_is_refused_at_once():
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{unused.getsockname()[1]}"
+    with reserved_port() as port:
+        address = f"127.0.0.1:{port}"
         assert "no Ray cluster answers" in botkit("embed", "--engine", "ray", "--address", address, status=1).stderr
