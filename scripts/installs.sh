@@ -51,7 +51,7 @@ check_oldest() {
 
 check_language() {
     install "${wheel}[language]"
-    botkit embed "$accounts" --with text --encoder $encoder -o features.npz 2> said
+    botkit embed "$accounts" --with text --encoder $encoder -o features.npz 2>&1 | tee said
     # Only here is torch the build for CUDA, whose libraries must not add words of their own.
     if grep -v "^botkit " said; then return 1; fi
     botkit summarize "$accounts" --encoder $encoder | botkit finetune --base "$stored"/base/* --quantize 4bit \
